@@ -9,7 +9,7 @@ def _scaled(value: float, units: tuple[str, ...], step: int) -> str:
         value /= step
         index += 1
     digits = 0 if index == 0 or abs(value) >= 99.95 else 1 if abs(value) >= 9.995 else 2
-    return f"{value:.{digits}f} {units[index]}"
+    return f"{round(value, digits) or 0:.{digits}f} {units[index]}"
 
 
 def duration(ns: float | None) -> str:
@@ -21,7 +21,11 @@ def size(count: float | None) -> str:
 
 
 def percent(share: float | None) -> str:
-    return NOT_OBSERVABLE if share is None else f"{100 * share:.1f}%"
+    return NOT_OBSERVABLE if share is None else f"{round(100 * share, 1) or 0:.1f}%"
+
+
+def percent_change(growth: float) -> str:
+    return f"{round(100 * growth):+,}%" if round(100 * growth) else "0%"
 
 
 def plural(count: int, noun: str) -> str:

@@ -23,7 +23,7 @@ def _percentage(text: str) -> float:
         value = math.nan
     if not 0 <= value < math.inf:
         raise ArgumentTypeError(f"expected a percentage of 0 or more, such as 10 or 2.5%, not {text!r}")
-    return value
+    return abs(value)  # -0 is 0
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from dualprof.analyses.diff import Diff, Side
-from dualprof.analyses.losses import SHORTEST_JUDGED_NS, Change, place_of
-from dualprof.analyses.matching import Group, Partners
+from dualprof.analyses.diff.changes import SHORTEST_JUDGED_NS, Change, place_of
+from dualprof.analyses.diff.pairing import Group, Partners
 from dualprof.reports.data import print_csv
 from dualprof.reports.terminal import Cell, Terminal, command_line, shortened
-from dualprof.units import NOT_OBSERVABLE, duration, size
+from dualprof.units import NOT_OBSERVABLE, duration, percent_change, size
 
 _DEFAULT_TOP = 20
 _MOST_CHANGES = 4
@@ -63,14 +63,16 @@ def _notable(changes: Sequence[Change]) -> list[Change]:
 
 def _print_verdict(terminal: Terminal, diff: Diff) -> None:
     """The first line is the worst loss; or the best gain, if the run got faster and copies no more."""
-    losses, gains = _notable(diff.losses), _notable(diff.gains)
+    losses, gains, moved = map(_notable, (diff.losses, diff.gains, diff.moved))
     parts = [("Lost: ", "bold red", losses), ("Gained: ", "bold green", gains)]
     if diff.after.wall_ns < diff.before.wall_ns and not any(loss.measure.endswith("bytes") for loss in losses):
         parts.reverse()
-    for label, style, changes in parts:
+    for label, style, changes in (*parts, ("May have moved: ", "bold", moved)):
         for change in changes[:_MOST_CHANGES]:
             terminal.line((label, style), change.message)
-    if not losses and not gains:
+    if not diff.after.complete:
+        terminal.line(("No gain is judged: ", "bold"), "the later run did not finish")
+    elif not (losses or gains or moved):
         judged = f"no matched construct of {duration(SHORTEST_JUDGED_NS)} or more changed by {_NOTABLE_GROWTH:.0%}"
         terminal.line(("No clear change: ", "bold"), judged)
 
@@ -92,15 +94,14 @@ def _print_runs(terminal: Terminal, diff: Diff) -> None:
     terminal.table(["", ">run", ">wall", ">threads", *device, "command"], rows)
 
 
-def _growth(partners: Partners) -> Cell:
-    before, after = (group.lead.total_ns if group else None for group in partners)
-    if not before or after is None:
+def _growth(diff: Diff, old: Group, new: Group) -> Cell:
+    before, after = old.lead.total_ns, new.lead.total_ns
+    if not before or after is None or old.only_queues != new.only_queues:
         return ""
-    if len({group.only_queues for group in partners if group}) > 1:
-        return ""
-    growth = after / before - 1
-    clear = max(before, after) >= SHORTEST_JUDGED_NS and abs(growth) >= _NOTABLE_GROWTH
-    return f"{growth:+,.0%}", ("red" if growth > 0 else "green") if clear else "dim"
+    for changes, style in ((diff.losses, "red"), (diff.gains, "green"), (diff.moved, "")):
+        if any((each.location, each.before) == (new.lead.location, before) for each in _notable(changes)):
+            return (percent_change(after / before - 1), style) if style else "moved?"
+    return percent_change(after / before - 1), "dim"
 
 
 def _print_groups(terminal: Terminal, diff: Diff, title: str, groups: Sequence[Partners], top: int) -> None:
@@ -120,13 +121,14 @@ def _print_groups(terminal: Terminal, diff: Diff, title: str, groups: Sequence[P
     rows: list[list[Cell]] = []
     for partners, label, group, side in lines:
         lead, is_second = group.lead, label == "after" and all(partners)
+        first_kind = (partners[0] or group).lead.kind
         named = f" {lead.name}" if lead.name and lead.kind != "kernel" else ""
         rows.append(
             [
                 "" if is_second else shortened(lead.function or "unknown", 40),
-                "" if is_second else shortened(lead.kind + named, 28),
+                "" if is_second and lead.kind == first_kind else shortened(lead.kind + named, 28),
                 ("only " * (not all(partners)) + label + ", queued" * group.only_queues, "dim"),
-                _growth(partners) if is_second else "",
+                _growth(diff, partners[0], group) if is_second and partners[0] else "",
                 *(show(measure(group, side)) for measure, show in columns.values()),
                 shortened(place_of(lead.location), 40),
             ]

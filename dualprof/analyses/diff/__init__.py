@@ -6,8 +6,8 @@ from attrs import field, frozen
 
 from dualprof.analyses.caveats import list_caveats
 from dualprof.analyses.constructs import Construct, list_constructs
-from dualprof.analyses.losses import Change, find_byte_changes, find_time_changes, wall_change
-from dualprof.analyses.matching import Partners, match, match_members
+from dualprof.analyses.diff.changes import Change, find_byte_changes, find_time_changes, wall_change
+from dualprof.analyses.diff.pairing import Partners, growth_ns, pair, pair_members
 from dualprof.model import Notice, Recording
 
 
@@ -38,6 +38,7 @@ class Diff:
     after: Side
     losses: tuple[Change, ...]  # extra bytes first, because they do not vary from run to run; then time
     gains: tuple[Change, ...]
+    moved: tuple[Change, ...] = field(default=(), kw_only=True)  # changes that may only be work that went elsewhere
     rows: tuple[Row, ...]  # the largest change of time first
     warnings: tuple[Notice, ...]
     groups: tuple[Partners, ...] = field(repr=False, metadata={"json": False})
@@ -51,18 +52,17 @@ def compare(before: Recording, after: Recording) -> Diff:
     old, new = list_constructs(before.processes), list_constructs(after.processes)
     caveats = {"before": list_caveats(before), "after": list_caveats(after)}
     sides = _side(before, old, caveats["before"]), _side(after, new, caveats["after"])
-    groups = sorted(match(old, new), key=_weight, reverse=True)
+    groups = sorted(pair((before, after), (old, new)), key=lambda partners: -abs(growth_ns(partners)))
     hidden = any(map(_hides_transfers, caveats.values()))
-    changes = [
-        *([] if hidden else find_byte_changes(groups)),
-        *find_time_changes(groups, *(sum(each.duration_ns for each in run.processes) for run in (before, after))),
-        *wall_change(before.wall_ns, after.wall_ns),
-    ]
+    times, moved = find_time_changes(groups, *(sum(p.duration_ns for p in run.processes) for run in (before, after)))
+    changes = [*([] if hidden else find_byte_changes(groups)), *times, *wall_change(before.wall_ns, after.wall_ns)]
+    members = (rows for partners in groups for rows in pair_members(*partners))
     return Diff(
         *sides,
         losses=tuple(change for change in changes if change.after > change.before),
-        gains=tuple(change for change in changes if change.after < change.before),
-        rows=tuple(_row(*pair) for partners in groups for pair in match_members(*partners)),
+        gains=tuple(change for change in changes if change.after < change.before and sides[1].complete),
+        moved=tuple(moved),
+        rows=tuple(Row(lead.kind, lead.function, *rows) for rows in members if (lead := rows[1] or rows[0])),
         warnings=(*_unlike(*sides, groups), *_labelled(caveats)),
         groups=tuple(groups),
     )
@@ -93,25 +93,12 @@ def _side(recording: Recording, constructs: Sequence[Construct], caveats: Sequen
     )
 
 
-def _weight(partners: Partners) -> int:
-    old, new = (group.lead.total_ns or 0 if group else 0 for group in partners)
-    return abs(new - old)
-
-
-def _row(before: Construct | None, after: Construct | None) -> Row:
-    known = after or before
-    assert known
-    return Row(known.kind, known.function, before, after)
-
-
 def _unlike(before: Side, after: Side, groups: Sequence[Partners]) -> Iterator[Notice]:
     if before.processes != after.processes:
         counts = f"{before.processes:,} and {after.processes:,} processes"
         yield Notice("unlike_runs", f"the runs have {counts}, and a construct's figures are sums over them")
     if groups and not any(old and new for old, new in groups):
-        yield Notice(
-            "no_partners", "no construct has a partner: the runs share no function with constructs of one kind"
-        )
+        yield Notice("no_partners", "no construct has a partner: no function runs like constructs in both runs")
     if any(group and not group.lead.line and group.lead.address for partners in groups for group in partners):
         yield Notice("no_lines", "some constructs have no line, and are matched in the order of their code")
 

@@ -1,15 +1,15 @@
-"""The differences between two runs that are large enough to mean something."""
+"""Judges partners: which differences are large enough to mean something, and which savings are real."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from attrs import evolve, field, frozen
 
 from dualprof.analyses.clauses import copied_variables
 from dualprof.analyses.constructs import Construct
-from dualprof.analyses.matching import Group, Partners, lead_of, variable_of
+from dualprof.analyses.diff.pairing import REGIONS, Group, Partners, growth_ns, lead_of, variable_of
 from dualprof.model import NOWHERE, Location
-from dualprof.units import duration, plural, size
+from dualprof.units import duration, percent_change, plural, size
 
 SHORTEST_JUDGED_NS = 10_000_000
 _SHORTEST_JUDGED_WALL_NS = 100_000_000
@@ -18,8 +18,10 @@ _LEAST_SHARE = 0.01
 _LEAST_BYTES = 1024
 _LEAST_BYTES_A_COPY = 128
 # A wait can grow because other work shrank. What it costs shows in the construct around it.
-_NOT_JUDGED = ("barrier", "taskwait", "wait", "other_sync", "device_init", "device_shutdown")
-_OUTERMOST = ("parallel", "teams", "compute", "data")
+_WAITS = ("barrier", "taskwait", "wait", "other_sync")
+_NOT_JUDGED = (*_WAITS, "device_init", "device_shutdown")
+_OUTERMOST = (*REGIONS, "data")
+_ENDS_WITH_ITS_WORK = ("parallel", "teams", "kernel")
 
 
 @frozen
@@ -60,7 +62,7 @@ def _subject(row: Construct) -> str:
 
 def _times(before: int, after: int) -> str:
     change = f"{duration(abs(after - before))} {'more' if after > before else 'less'}"
-    return f"{change} ({duration(before)} -> {duration(after)}, {after / max(before, 1) - 1:+.0%})"
+    return f"{change} ({duration(before)} -> {duration(after)}, {percent_change(after / max(before, 1) - 1)})"
 
 
 def wall_change(before_ns: int, after_ns: int) -> Iterator[Change]:
@@ -69,27 +71,55 @@ def wall_change(before_ns: int, after_ns: int) -> Iterator[Change]:
         yield _change("wall_ns", NOWHERE, (before_ns, after_ns), before_ns, message)
 
 
-def find_time_changes(groups: Sequence[Partners], before_ns: int, after_ns: int) -> list[Change]:
-    """The times are the runs', summed over their processes."""
-    changes = []
-    for old, new in (pair for partners in groups for pair in _timed_pairs(*partners)):
-        if old.total_ns is not None and new.total_ns is not None and old.total_ns != new.total_ns:
-            message = f"{_subject(new)} takes {_times(old.total_ns, new.total_ns)}"
-            changes.append(_change("time_ns", new.location, (old.total_ns, new.total_ns), old.total_ns, message))
-    changes += _unpartnered(groups, after_ns - before_ns)
-    shortest_ns = max(SHORTEST_JUDGED_NS, _LEAST_SHARE * min(before_ns, after_ns))
-    judged = (change for change in changes if max(change.before, change.after) >= shortest_ns)
-    return sorted(judged, key=lambda change: -abs(change.after - change.before))
+def find_time_changes(groups: Sequence[Partners], before_ns: int, after_ns: int) -> tuple[list[Change], list[Change]]:
+    """The losses and gains; and the changes that may only be work that moved. The times are sums over processes."""
+    shortest_ns, run_ns = max(SHORTEST_JUDGED_NS, _LEAST_SHARE * min(before_ns, after_ns)), after_ns - before_ns
+    changes, moved = list[Change](), list[Change]()
+    for partners, old, new in ((each, *rows) for each in groups for rows in _timed_pairs(*each)):
+        if old.total_ns is None or new.total_ns is None or max(old.total_ns, new.total_ns) < shortest_ns:
+            continue
+        times, extra_ns = (old.total_ns, new.total_ns), new.total_ns - old.total_ns
+        doubts = list(_elsewhere(groups, partners, old, new, run_ns))
+        most, some = ([f", but {why}" for ns, why in doubts if part * ns >= abs(extra_ns)] for part in (2, 10))
+        figures = " -> ".join(map(duration, times)) + most[0] if most else _times(*times) + "".join(some[:1])
+        message = f"{_subject(new)} takes {figures}"
+        if extra_ns:
+            (moved if most else changes).append(_change("time_ns", new.location, times, times[0], message))
+    # A construct without a partner may only be work that moved, unless the run's time changed to match.
+    outermost = [each for each in groups if lead_of(each).kind in _OUTERMOST]
+    unexplained_ns = run_ns - sum(map(growth_ns, filter(all, outermost)))
+    for partners in (each for each in outermost if not all(each)):
+        lead, extra_ns = lead_of(partners), growth_ns(partners)
+        if abs(extra_ns) >= shortest_ns and min(run_ns / extra_ns, unexplained_ns / extra_ns) >= 1 / 2:
+            what = f"{'is new, and takes' if extra_ns > 0 else 'is gone, and took'} {duration(abs(extra_ns))}"
+            times = max(-extra_ns, 0), max(extra_ns, 0)
+            changes.append(_change("time_ns", lead.location, times, 0, f"{_subject(lead)} {what}"))
+    return _largest_first(changes), _largest_first(moved)
 
 
-def _unpartnered(groups: Sequence[Partners], growth_ns: int) -> Iterator[Change]:
-    """A construct without a partner may only be work that moved, unless the run's time changed to match."""
-    for old, new in groups:
-        lead = lead_of((old, new))
-        time_ns = lead.total_ns or 0
-        if not (old and new) and lead.kind in _OUTERMOST and 0 < time_ns <= 2 * (growth_ns if new else -growth_ns):
-            message = f"{_subject(lead)} {'is new, and takes' if new else 'is gone, and took'} {duration(time_ns)}"
-            yield _change("time_ns", lead.location, (0, time_ns) if new else (time_ns, 0), 0, message)
+def _largest_first(changes: Iterable[Change]) -> list[Change]:
+    return sorted(changes, key=lambda change: -abs(change.after - change.before))
+
+
+def _elsewhere(
+    groups: Sequence[Partners], own: Partners, old: Construct, new: Construct, run_ns: int
+) -> Iterator[tuple[int, str]]:
+    """How much of a construct's change may be work that moved, with each reason to think so."""
+    saved_ns = (old.total_ns or 0) - (new.total_ns or 0)
+    waits_ns = sum(growth_ns(each) for each in groups if lead_of(each).kind in _WAITS)
+    if saved_ns < 0:  # A loss stands, unless the construct took next to no time because it only queued its work.
+        if old.kind not in _ENDS_WITH_ITS_WORK and 10 * (old.total_ns or 0) < -saved_ns:
+            yield -waits_ns, f"waits take {duration(-waits_ns)} less"
+        return
+    if new.kind not in _ENDS_WITH_ITS_WORK:
+        yield waits_ns, f"waits take {duration(waits_ns)} more"
+    others = [(lead, each) for each in groups if each != own and (lead := lead_of(each)).kind in _OUTERMOST]
+    beside_ns = sum(max(growth_ns(each), 0) for lead, each in others if lead.function == new.function)
+    yield beside_ns, f"its function's other constructs take {duration(beside_ns)} more"
+    takers = {lead.function for lead, each in others if not each[0] and lead.count >= new.count} - {new.function}
+    taken_ns = sum(max(sum(growth_ns(each) for lead, each in others if lead.function == name), 0) for name in takers)
+    yield taken_ns, f"functions with new constructs take {duration(taken_ns)} more"
+    yield saved_ns + run_ns, f"the run saves {'only ' + duration(-run_ns) if run_ns < 0 else 'nothing'}"
 
 
 def _timed_pairs(old: Group | None, new: Group | None) -> Iterator[tuple[Construct, Construct]]:
@@ -120,15 +150,11 @@ def find_byte_changes(groups: Sequence[Partners]) -> list[Change]:
             old_bytes, new_bytes = _sums(own, kind)
             if min(extra, sign * (new_bytes - old_bytes)) >= max(_LEAST_BYTES, _LEAST_SHARE * total_before):
                 changes.append(_byte_change(own, kind, (old_bytes, new_bytes), all_before))
-    return sorted(changes, key=lambda change: -abs(change.after - change.before))
-
-
-def _rows(group: Group | None, kind: str) -> list[Construct]:
-    return group.of_kind(kind) if group else []
+    return _largest_first(changes)
 
 
 def _sums(groups: Sequence[Partners], kind: str, least_a_copy: int = 0) -> list[int]:
-    sides = ([row for pair in groups for row in _rows(pair[side], kind)] for side in (0, 1))
+    sides = ([row for pair in groups if (group := pair[side]) for row in group.of_kind(kind)] for side in (0, 1))
     return [sum(row.bytes for row in rows if row.bytes and row.bytes >= least_a_copy * row.count) for rows in sides]
 
 
@@ -139,7 +165,7 @@ def _byte_change(groups: Sequence[Partners], kind: str, values: tuple[int, int],
     lighter, heavier = max(ordered, key=lambda pair: _sums([pair], kind)[1] - _sums([pair], kind)[0])
     assert heavier
     location = heavier.lead.location
-    variables, certain = _culprits(_rows(lighter, kind), heavier.of_kind(kind))
+    variables, certain = _culprits(lighter.of_kind(kind) if lighter else [], heavier.of_kind(kind))
     copies = sum(row.count for row in heavier.of_kind(kind) if not variables or variable_of(row) in variables)
     # Only the later run's source is likely to be still as it was compiled.
     if not variables and more and location.file and location.line and not location.approximate:
