@@ -37,8 +37,8 @@ class Run:
     def __repr__(self) -> str:
         return f"<run {self.number} of {self._sources[0][0].path}>"
 
-    def _load(self, *, locate: bool) -> Recording:
-        started_ns = min(entry.started_ns for _, entry in self._sources)
+    def _load(self, *, locate: bool, started_ns: int | None = None) -> Recording:
+        started_ns = started_ns or min(entry.started_ns for _, entry in self._sources)
         parts = [trace.load(entry, started_ns, locate=locate) for trace, entry in self._sources]
         processes = list({process.uid: process for part in parts for process in part.processes}.values())
         processes.sort(key=lambda process: (process.rank is None, process.rank, process.start_ns))
@@ -49,11 +49,23 @@ class Run:
                 raise DualprofError(f"run {self.number} has no rank {self._rank}: {held}")
             processes = [process for process in processes if process.rank == self._rank]
         notices = tuple(dict.fromkeys(notice for part in parts for notice in part.notices))
-        return evolve(parts[0], processes=tuple(processes), notices=notices)
+        return evolve(parts[0], processes=tuple(processes), notices=notices, rank=self._rank)
+
+    def _load_from_own_start(self, *, locate: bool) -> Recording:
+        """The time before its launcher started a rank is not that rank's."""
+        if self._rank is None:
+            return self._load(locate=locate)
+        in_job = self._load(locate=False)
+        return self._load(locate=locate, started_ns=in_job.started_ns + in_job.processes[0].start_ns)
 
     @cached_property
     def _recording(self) -> Recording:
-        return self._load(locate=True)
+        return self._load_from_own_start(locate=True)
+
+    @cached_property
+    def _recording_in_job(self) -> Recording:
+        """For queries and exports, whose moments can be compared between ranks."""
+        return self._recording if self._rank is None else self._load(locate=True)
 
     def only_rank(self, rank: int) -> "Run":
         return Run(self._sources, rank)
@@ -65,7 +77,7 @@ class Run:
         return Run([source for run in (self, *others) for source in run._sources], self._rank)
 
     def info(self) -> RunInfo:
-        return describe_run(self._load(locate=False))
+        return describe_run(self._load_from_own_start(locate=False))
 
     def summary(self, *, scheduler: str | None = None) -> Summary:
         """With the address of a Dask scheduler, its workers read the processes."""
@@ -95,7 +107,8 @@ class Run:
         from dualprof.analyses.views.database import Database
 
         if not self._database or not self._database.covers(names):
-            self._database = Database(self._recording, {*names, *(self._database.views if self._database else ())})
+            views = {*names, *(self._database.views if self._database else ())}
+            self._database = Database(self._recording_in_job, views)
         return self._database
 
 

@@ -32,12 +32,14 @@ class Advice:
     findings: tuple[Finding, ...]  # the largest saving first
     efficiency: Efficiency | None  # None without parallel regions on the host
     warnings: tuple[Notice, ...]
+    rank: int | None = None  # the one that was chosen
 
 
 def advise(recording: Recording) -> Advice:
     scans = scan_processes(recording.processes)
     advice = advise_from(recording, scans)
-    return evolve(advice, warnings=(*damage_notices(scans), *advice.warnings, *list_caveats(recording)))
+    caveats = list_caveats(recording, [scan.evidence for scan in scans])
+    return evolve(advice, warnings=(*damage_notices(scans), *advice.warnings, *caveats))
 
 
 def advise_from(recording: Recording, scans: Sequence[Scan]) -> Advice:
@@ -48,7 +50,8 @@ def advise_from(recording: Recording, scans: Sequence[Scan]) -> Advice:
     ]
     findings = sorted(_findings(recording, predictions), key=lambda found: (-found.saving_ns, -(found.bytes or 0)))
     notices = tuple(list_notes(predictions))
-    return Advice(recording.number, recording.wall_ns, tuple(findings), find_efficiency(predictions), notices)
+    efficiency = find_efficiency(predictions)
+    return Advice(recording.number, recording.wall_ns, tuple(findings), efficiency, notices, recording.rank)
 
 
 def _findings(recording: Recording, predictions: Sequence[Prediction]) -> Iterator[Finding]:

@@ -1,11 +1,14 @@
 """Which CPUs the threads may run on, and whether they have to share them."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from attrs import frozen
 
+from dualprof.analyses.findings.ledger import Evidence
 from dualprof.model import Process
 
 
@@ -25,25 +28,36 @@ def cpu_mask(cpus: str) -> int:
     return mask
 
 
-def bindings(process: Process) -> Counter[str]:
-    """How many threads, at most at once, had each set of CPUs."""
+def bindings(process: Process, evidence: Evidence | None = None) -> Counter[str]:
+    """How many threads that ran at the same time had each set of CPUs."""
     counts = Counter(thread.cpus for thread in process.threads.values() if thread.cpus and thread.role != "helper")
     if not counts and process.facts.get("cpus"):
         return Counter([process.facts["cpus"]])
+    share = min(_running(process, counts.total(), evidence) / max(counts.total(), 1), 1)
+    return Counter({cpus: round(count * share) for cpus, count in counts.items()})
+
+
+def _running(process: Process, threads: int, evidence: Evidence | None) -> int:
+    """Pools that take turns sleep meanwhile. Without a whole timeline, the totals tell how many overlapped."""
+    seen = evidence.running if evidence else 0
+    if evidence and seen and evidence.until_ns is None:
+        return seen
+    if process.active_threads > 1:
+        pools = max(math.ceil(process.active_ns / max(process.duration_ns, 1)), 1)
+        threads = math.ceil(threads * pools / process.active_threads)
     helpers = sum(thread.role == "helper" for thread in process.threads.values())
-    at_once = max(process.number("peak_threads") - helpers, 1)
-    return Counter({cpus: min(count, at_once) for cpus, count in counts.items()})
+    return max(min(threads, process.number("peak_threads") - helpers), seen, 1)
 
 
-def find_crowding(processes: Sequence[Process]) -> Crowding | None:
+def find_crowding(processes: Sequence[Process], evidence: Sequence[Evidence] = ()) -> Crowding | None:
     """The worst case of more threads than CPUs. Ranks on one host run at once; other processes may not."""
     by_rank: dict[tuple[str, int], Counter[str]] = defaultdict(Counter)
     groups = []
-    for process in processes:
+    for process, seen in zip_longest(processes, evidence):
         if process.rank is None:
-            groups.append((process.host, bindings(process)))
+            groups.append((process.host, bindings(process, seen)))
         else:
-            by_rank[process.host, process.rank] |= bindings(process)
+            by_rank[process.host, process.rank] |= bindings(process, seen)
     by_host: dict[str, Counter[str]] = defaultdict(Counter)
     for (host, _), counts in by_rank.items():
         by_host[host] += counts

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from dualprof.analyses.binding import find_crowding
+from dualprof.analyses.findings.ledger import Evidence
 from dualprof.model import Kind, Notice, Process, Recording
 from dualprof.units import duration, plural
 
@@ -37,7 +38,8 @@ _RECORD_FAULTS = {
 }
 
 
-def list_caveats(recording: Recording) -> list[Notice]:
+def list_caveats(recording: Recording, evidence: Sequence[Evidence] = ()) -> list[Notice]:
+    """`evidence` has each process's, if the timeline was read."""
     processes = recording.processes
     notices = [
         *_unfinished(processes),
@@ -45,7 +47,7 @@ def list_caveats(recording: Recording) -> list[Notice]:
         *recording.notices,
         *(notice for process in processes for notice in process.notices),
         *_empty(processes),
-        *_crowded(processes),
+        *_crowded(processes, evidence),
         *_missing_ranks(processes),
         *_hosts(processes),
         *_device_records(processes),
@@ -96,8 +98,8 @@ def _empty(processes: Sequence[Process]) -> Iterator[Notice]:
     yield Notice("empty", f"no construct was recorded: {reason}")
 
 
-def _crowded(processes: Sequence[Process]) -> Iterator[Notice]:
-    if case := find_crowding(processes):
+def _crowded(processes: Sequence[Process], evidence: Sequence[Evidence]) -> Iterator[Notice]:
+    if case := find_crowding(processes, evidence):
         yield Notice(
             "shared_core",
             f"{case.threads} threads share {plural(case.cpu_count, 'core')} (CPUs {case.cpus} of {case.host}), so "
@@ -149,8 +151,8 @@ def _not_observable(processes: Sequence[Process]) -> Iterator[Notice]:
     missing = []
     if any(site.callee and site.callee.startswith("GOMP_parallel") for site in sites):
         missing.append("static loops, master and masked, which GCC compiles inline (their time is in their region)")
-    if any(site.kind == Kind.SINGLE and site.callee == "GOMP_single_start" for site in sites):
-        missing.append("the end of a single under GCC (it lasts until the next construct)")
+    if any(site.kind == Kind.SINGLE and site.timing == "none" for site in sites):
+        missing.append("the end and time of a single under GCC, where the source shows no barrier after it")
     for what, callbacks in _NEEDS.items():
         if any(all(process.facts.get(f"callback.{name}") in _REFUSALS for name in callbacks) for process in processes):
             missing.append(f"{what}, which this runtime does not report")

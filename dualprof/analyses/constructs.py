@@ -79,7 +79,7 @@ def _timing(totals: Totals, timings: set[str]) -> str | None:
 
 def _row(key: _Key, totals: Totals, timings: set[str], all_ns: int, approximate: bool) -> Construct:
     timing = _timing(totals, timings) if key.kind in DEVICE_KINDS else None
-    is_timed = timing is not None or key.kind not in DEVICE_KINDS
+    is_timed = timing is not None if key.kind in DEVICE_KINDS else key.kind != Kind.SINGLE or "none" not in timings
     on_host_ns = totals.wall_ns if key.kind in _TEAM_WIDE else totals.time_ns
     wall_ns = totals.device_ns if timing == "device" else totals.wall_ns
     return Construct(
@@ -91,7 +91,7 @@ def _row(key: _Key, totals: Totals, timings: set[str], all_ns: int, approximate:
         name=key.name,
         count=totals.count,
         total_ns=(totals.device_ns if timing == "device" else on_host_ns) if is_timed else None,
-        wait_ns=None if key.kind in _WITHOUT_WAIT else totals.wait_ns,
+        wait_ns=None if key.kind in _WITHOUT_WAIT or (key.kind == Kind.SINGLE and not is_timed) else totals.wait_ns,
         bytes=(totals.bytes or None) if key.kind in _WITH_BYTES else None,
         share=wall_ns / all_ns if is_timed and all_ns else None,
         timing=timing,

@@ -66,8 +66,8 @@ class Search:
             self._gaps.finish(process.end_ns)
         if self._copies:
             self._copies.finish(saw_the_end=is_whole and process.complete and not is_damaged)
-        team = self._teams.largest if self._teams else 0
-        return Evidence(self._ledger.losses(), team, self._until_ns, self._limited)
+        team, running = (self._teams.largest, self._teams.running) if self._teams else (0, 0)
+        return Evidence(self._ledger.losses(), team, self._until_ns, self._limited, running)
 
 
 def scan_process(process: Process, most_events: int | None = None) -> Scan:

@@ -60,6 +60,7 @@ class Status:
     run: int
     processes: tuple[ProcessStatus, ...]
     warnings: tuple[Notice, ...]
+    rank: int | None = None  # the one that was chosen
 
 
 def find_status(recording: Recording) -> Status:
@@ -67,7 +68,7 @@ def find_status(recording: Recording) -> Status:
     notices = [*recording.notices, *{notice.code: notice for each in processes for notice in each.notices}.values()]
     if any(process.paused_ns for process in processes):
         notices.append(Notice("paused", "constructs that began while recording was paused are not shown"))
-    return Status(recording.number, tuple(map(_process_status, processes)), tuple(notices))
+    return Status(recording.number, tuple(map(_process_status, processes)), tuple(notices), recording.rank)
 
 
 def _process_status(process: Process) -> ProcessStatus:

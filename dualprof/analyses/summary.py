@@ -48,6 +48,7 @@ class Summary:
     findings: tuple[Finding, ...]  # the top three
     efficiency: Efficiency | None
     warnings: tuple[Notice, ...]
+    rank: int | None = None  # the one that was chosen
 
 
 def summarize(recording: Recording) -> Summary:
@@ -57,7 +58,7 @@ def summarize(recording: Recording) -> Summary:
     constructs = list_constructs(processes)
     advice = advise_from(recording, scans)
     basis = [notice for notice in advice.warnings if notice.code in ("extrapolated", "rank_imbalance")]
-    warnings = [*damage_notices(scans), *list_caveats(recording), *basis]
+    warnings = [*damage_notices(scans), *list_caveats(recording, [scan.evidence for scan in scans]), *basis]
     damaged = sum(scan.damaged_events for scan in scans)
     cuts = [process.timeline_end_ns for process in processes if process.timeline_end_ns is not None]
     return Summary(
@@ -76,6 +77,7 @@ def summarize(recording: Recording) -> Summary:
         findings=advice.findings[:_FINDINGS],
         efficiency=advice.efficiency,
         warnings=tuple(warnings),
+        rank=recording.rank,
     )
 
 

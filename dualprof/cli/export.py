@@ -43,12 +43,12 @@ def _write_timeline(run: api.Run, options: Namespace, path: Path) -> tuple[Notic
         from dualprof.reports.exports.otf2 import write
     else:
         from dualprof.reports.exports.perfetto import write
-    stream = Stream(run._recording, f"Writing {options.to}")
-    write(Slicer(stream, chosen_stretch(options, run._recording.wall_ns), options.group_by), path)
+    stream = Stream(run._recording_in_job, f"Writing {options.to}")
+    write(Slicer(stream, chosen_stretch(options, run._recording_in_job.wall_ns), options.group_by), path)
     return stream.warnings()
 
 
 def _write_tables(run: api.Run, options: Namespace, path: Path) -> tuple[Notice, ...]:
     from dualprof.reports.exports.tables import write_tables
 
-    return write_tables(run._recording, path, options.to)
+    return write_tables(run._recording_in_job, path, options.to)

@@ -7,6 +7,7 @@ from dualprof.analyses.views import VIEWS
 from dualprof.cli.options import add_format
 from dualprof.cli.sources import add_sources, open_run
 from dualprof.errors import DualprofError
+from dualprof.model import Notice
 from dualprof.reports.rows import print_rows
 from dualprof.reports.stopping import stoppable
 from dualprof.reports.terminal import print_warnings
@@ -23,5 +24,6 @@ def execute(options: Namespace) -> None:
         raise DualprofError(f"{options.sql} is a file, not a query; give the SQL last, as in 'SELECT * FROM spans'")
     with stoppable(), ExitStack() as traces:
         result = open_run(options, lambda file: traces.enter_context(api.open(file))).query(options.sql)
-        print_warnings(result.warnings)
+        chosen = [] if options.rank is None else [Notice("one_rank", f"the views hold only rank {options.rank}")]
+        print_warnings([*chosen, *result.warnings])
         print_rows(result, options.format)

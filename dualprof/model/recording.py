@@ -13,6 +13,7 @@ class Location:
     line: int | None = None
     address: str | None = None  # "module+0x1a2b", given only where there is no line
     approximate: bool = field(default=False, eq=False)
+    language: str | None = field(default=None, eq=False, repr=False)  # "c" or "fortran", by the debug information
 
     def __str__(self) -> str:
         if self.file and self.line:
@@ -38,7 +39,7 @@ class Site:
 
     @property
     def timing(self) -> str:
-        """What the host's clock shows of an operation: "whole", "enqueue" or "none"."""
+        """What the host's clock shows of it: "whole", "enqueue" or "none"."""
         return str(self.attributes.get("timing", "whole"))
 
 
@@ -167,6 +168,7 @@ class Recording:
     started_ns: int  # since 1970
     processes: tuple[Process, ...]
     notices: tuple[Notice, ...] = ()
+    rank: int | None = None  # the one that was chosen
 
     @property
     def wall_ns(self) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dualprof.analyses.advice import LEAST_SHARE, Advice, Finding
 from dualprof.analyses.efficiency import Efficiency
-from dualprof.reports.terminal import Cell, Terminal, shortened
+from dualprof.reports.terminal import Cell, Terminal, run_title, shortened
 from dualprof.units import duration, percent, plural, size
 
 # With one of these, finding nothing does not show that there is nothing.
@@ -40,9 +40,8 @@ _BLINDING = (
 
 def print_advice(advice: Advice) -> None:
     terminal = Terminal()
-    terminal.line(
-        (f"Run {advice.run}", "bold"), f": {duration(advice.wall_ns)}, {plural(len(advice.findings), 'finding')}"
-    )
+    title = run_title(advice.run, advice.rank)
+    terminal.line((title, "bold"), f": {duration(advice.wall_ns)}, {plural(len(advice.findings), 'finding')}")
     print_efficiency(terminal, advice.efficiency)
     for number, finding in enumerate(advice.findings, 1):
         _print_finding(terminal, number, finding, advice.wall_ns)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from dualprof.analyses.status import ProcessStatus, Status, ThreadStatus
-from dualprof.reports.terminal import Terminal
+from dualprof.reports.terminal import Terminal, run_title
 from dualprof.units import duration
 
 CSV_HEADER = (
@@ -35,7 +35,7 @@ def _state(process: ProcessStatus) -> tuple[str, str]:
 
 def print_status(status: Status) -> None:
     terminal = Terminal()
-    terminal.line((f"Run {status.run}", "bold"))
+    terminal.line((run_title(status.run, status.rank), "bold"))
     for process in status.processes:
         rank = "" if process.rank is None else f" (rank {process.rank})"
         terminal.line()

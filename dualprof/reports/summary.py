@@ -7,7 +7,7 @@ from dualprof.analyses.ranks import Ranks, Spread
 from dualprof.analyses.summary import Summary
 from dualprof.reports.advice import print_efficiency, print_top_findings
 from dualprof.reports.offload import print_offload
-from dualprof.reports.terminal import Cell, Terminal, command_line, moment, shortened
+from dualprof.reports.terminal import Cell, Terminal, command_line, moment, run_title, shortened
 from dualprof.units import duration, percent, plural
 
 DEFAULT_TOP = 10
@@ -34,7 +34,7 @@ def print_summary(summary: Summary, top: int | None, group_by: str) -> None:
 def _print_head(terminal: Terminal, summary: Summary) -> None:
     processes = summary.processes
     state: Cell = "" if summary.complete else (" (unfinished)", "yellow")
-    terminal.line((f"Run {summary.run}", "bold"), state, f": {command_line(processes[0].command, 100)}")
+    terminal.line((run_title(summary.run, summary.rank), "bold"), state, f": {command_line(processes[0].command, 100)}")
     hosts = {process.host for process in processes}
     threads = max(process.peak_threads for process in processes)
     cpus = list(dict.fromkeys(cpus for process in processes for cpus in process.cpus))

@@ -30,6 +30,10 @@ def command_line(command: Sequence[str], width: int) -> str:
     return shortened(shlex.join(command), width)
 
 
+def run_title(run: int, rank: int | None) -> str:
+    return f"Run {run}" if rank is None else f"Run {run}, rank {rank}"
+
+
 def moment(since_1970_ns: int) -> str:
     return datetime.fromtimestamp(since_1970_ns / 1e9).strftime("%Y-%m-%d %H:%M:%S")
 

@@ -10,15 +10,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dualprof.errors import DualprofError
-from dualprof.model import NOWHERE, Location, Notice, Site
+from dualprof.model import NOWHERE, Kind, Location, Notice, Site
 from dualprof.model.format import AddressRole, Model, name_of
 from dualprof.progress import track
 from dualprof.store.database import connect, typed_columns
 from dualprof.store.processes import rows_of
-from dualprof.symbols import Address, Binary, Place, Role, State, is_fortran, resolve, user_function
+from dualprof.symbols import ENDLESS_SINGLE, Address, Binary, Place, Role, State, is_fortran, resolve, user_function
 
 _SITE_COLUMNS = "id kind model role module offset parent line t:name? t:file? t:function? t:callee? t:attributes?"
 _CACHE_COLUMNS = "offset role t:callee t:state t:function? t:file? line? approximate"
+_MAY_NOT_WAIT = "may_not_wait"  # a word in the cache's `state`, after the language
 _FLANG_FILE = "FIRModule"  # what flang gives its runtime in place of the file's name
 # Each warning's code, its cause for one module and for several, and the remedy.
 _WHY_NO_LINES = {
@@ -88,13 +89,21 @@ class Locations:
             inherited = sites[parent].location if parent in sites else None
             if (raw, inherited) not in self._sites:
                 location = inherited or self._locate(raw)
-                site = Site(raw.kind, name_of(Model, raw.model), location, raw.name, raw.callee, _parse(raw.attributes))
+                attributes = _parse(raw.attributes)
+                if raw.kind == Kind.SINGLE and raw.callee == ENDLESS_SINGLE and not self._ends_in_barrier(raw):
+                    attributes["timing"] = "none"
+                site = Site(raw.kind, name_of(Model, raw.model), location, raw.name, raw.callee, attributes)
                 self._sites[raw, inherited] = site
             sites[number] = self._sites[raw, inherited]
         return sites
 
+    def _ends_in_barrier(self, raw: _Raw) -> bool:
+        place = self._answers[raw.binary][raw.address()][1] if raw.binary else None
+        return bool(place and place.line and not place.may_not_wait)
+
     def _locate(self, raw: _Raw) -> Location:
-        may_be_fortran = not raw.file or raw.file == _FLANG_FILE or is_fortran(raw.file)
+        language = self._answers[raw.binary][raw.address()][1].language if raw.binary else None
+        may_be_fortran = not raw.file or raw.file == _FLANG_FILE or is_fortran(raw.file, language)
         given_function = user_function(raw.function, fortran=may_be_fortran) if raw.function else None
         if not raw.binary:
             file = self._whole_path(raw) if raw.file else None
@@ -103,11 +112,12 @@ class Locations:
         if raw.file and raw.file != _FLANG_FILE and raw.line > 0 and state != State.REBUILT:
             # The compiler's own record of the directive.
             found = place.function if raw.role == AddressRole.RETURN else None
-            return Location(_fuller_name(given_function, found), self._whole_path(raw, place.file), raw.line)
+            file = self._whole_path(raw, place.file)
+            return Location(_fuller_name(given_function, found), file, raw.line, language=language)
         if state in _WHY_NO_LINES:
             self._without_lines[state].add(_shown(raw.binary.path))
         if place.line and raw.role != AddressRole.INSIDE:
-            return Location(given_function or place.function, place.file, place.line, approximate=place.approximate)
+            return Location(given_function or place.function, place.file, place.line, None, place.approximate, language)
         address = f"{os.path.basename(_shown(raw.binary.path))}+{raw.offset:#x}"
         return Location(place.function or given_function or user_function(raw.symbol or "") or address, address=address)
 
@@ -152,14 +162,17 @@ class Locations:
         cached = {}
         for offset, role, callee, state, function, file, line, approximate in rows:
             with suppress(ValueError):
-                place = Place(function, file, line, bool(approximate))
+                state, *more = state.split(" ")
+                language = next((word for word in more if word != _MAY_NOT_WAIT), None)
+                place = Place(function, file, line, bool(approximate), language, _MAY_NOT_WAIT in more)
                 cached[Address(offset, Role(role), callee or None)] = (State(state), place)
         return cached
 
     def _write_cache(self, key: str, answers: dict[Address, tuple[State, Place]]) -> None:
         rows = [
-            (key, at.offset, int(at.role), at.callee or "", state.value, to.function, to.file, to.line, to.approximate)
+            (key, at.offset, int(at.role), at.callee or "", words, to.function, to.file, to.line, to.approximate)
             for at, (state, to) in answers.items()
+            if (words := " ".join(filter(None, (state.value, to.language, _MAY_NOT_WAIT * to.may_not_wait))))
         ]
         if rows and self._trace and self._writable:
             with suppress(DualprofError, UnicodeError), connect(self._trace, patience_s=2) as connection:

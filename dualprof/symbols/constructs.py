@@ -58,6 +58,8 @@ BODY = Kind("", "|".join((_PARALLEL, _TARGET, _TASK, _COMPUTE, _TEAMS)), Trust.O
 BARRIER = Kind(
     r"GOMP_barrier.*", r"omp (barrier|for|for simd|single|workshare|scope)", Trust.END, _ends_in_plain_barrier
 )
+SINGLE = Kind(r"GOMP_single_.*start", r"omp (single|(parallel )?workshare)", Trust.SOMETIMES)
+ENDLESS_SINGLE = "GOMP_single_start"  # no call marks its end, so only a barrier right after it shows that
 ROUTINE = Kind(r"(omp|ompx|acc|kmp|llvm_omp)_.*", "", Trust.OWN_LINE)
 UNKNOWN = Kind(r".*", r".*", Trust.SOMETIMES)
 
@@ -83,7 +85,7 @@ _KINDS = (
     Kind(r"GOMP_sections2?_start", _SECTIONS, Trust.SOMETIMES),
     Kind(r"GOMP_sections_end(_cancel)?", _SECTIONS, Trust.END, lambda sections: "nowait" not in sections.clauses),
     Kind(r"GOMP_sections_.*", _SECTIONS, Trust.END),
-    Kind(r"GOMP_single_.*start", r"omp (single|(parallel )?workshare)", Trust.SOMETIMES),
+    SINGLE,
     Kind(r"GOMP_ordered_start|GOMP_doacross_.*", r"omp ordered.*", Trust.SOMETIMES),
     Kind(r"GOMP_ordered_end", r"omp ordered.*", Trust.END),
     Kind(r"GOMP_target_data.*", r"omp target data", Trust.OWN_LINE),

@@ -80,6 +80,14 @@ class DebugInfo:
         calls = dies.inlined_at(function, address) if function else []
         return [Inlined(dies.function_name(die), self._line(die, "decl"), self._line(die, "call")) for die in calls]
 
+    def language(self, address: int) -> str | None:
+        unit = self._unit_at(address)
+        die = unit.get_top_DIE() if unit else None
+        # A unit that link-time optimization made mixes languages.
+        if die and "GIMPLE" in dies.text(die, "DW_AT_producer") and (function := self._function_at(address)):
+            die = [function, *dies.inlined_at(function, address)][-1]
+        return dies.language(die) if die else None
+
     def program_name(self, address: int) -> str:
         function = self._function_at(address)
         return dies.program_name(function) if function else ""

@@ -13,6 +13,7 @@ _CLASSES = ("DW_TAG_structure_type", "DW_TAG_class_type", "DW_TAG_union_type")
 _BLOCKS = ("DW_TAG_lexical_block", "DW_TAG_try_block", "DW_TAG_catch_block")
 _HOLDERS = ("DW_TAG_subprogram", "DW_TAG_module", "DW_TAG_namespace", *_BLOCKS, *_CLASSES)
 _LONGEST_CHAIN = 8
+_FORTRANS = (0x07, 0x08, 0x0E, 0x22, 0x23, 0x2D, 0x41)  # DW_LANG_Fortran77 to DW_LANG_Fortran23
 
 
 def ranges(die: DIE) -> list[range]:
@@ -80,6 +81,12 @@ def origins(die: DIE) -> list[DIE]:
 def text(die: DIE, *attributes: str) -> str:
     values = (source.attributes.get(name) for source in origins(die) for name in attributes)
     return next((value.value.decode(errors="replace") for value in values if value), "")
+
+
+def language(die: DIE) -> str | None:
+    """That of the unit in which it was declared."""
+    code = origins(die)[-1].cu.get_top_DIE().attributes.get("DW_AT_language")
+    return None if code is None else "fortran" if code.value in _FORTRANS else "c"
 
 
 def function_name(die: DIE) -> str:

@@ -31,8 +31,9 @@ class Symbol(NamedTuple):
     name: str
 
 
-def is_fortran(path: str) -> bool:
-    return path.lower().endswith(_FORTRAN_SUFFIXES)
+def is_fortran(path: str, language: str | None = None) -> bool:
+    """The suffix decides only where the language of the compilation unit is unknown."""
+    return language == "fortran" if language else path.lower().endswith(_FORTRAN_SUFFIXES)
 
 
 def build_id(elf: ELFFile) -> str | None:

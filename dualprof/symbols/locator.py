@@ -5,7 +5,7 @@ from contextlib import suppress
 from attrs import evolve
 
 from dualprof.symbols.calls import CallGraph, Edge
-from dualprof.symbols.constructs import ROUTINE, kind_of
+from dualprof.symbols.constructs import ENDLESS_SINGLE, ROUTINE, kind_of
 from dualprof.symbols.debuginfo import DebugInfo, Inlined, SourceLine
 from dualprof.symbols.image import Image, Symbol, is_fortran
 from dualprof.symbols.lines import Row
@@ -22,10 +22,19 @@ class Locator:
         self._image = image
         self._debug = debug
         self._graph = CallGraph(image)
-        self._pragmas = Pragmas(built_ns)
+        self._languages: dict[str, str | None] = {}  # of each file, from the unit that it is part of
+        self._pragmas = Pragmas(built_ns, self._languages)
         self._calls: dict[int, Call] = {}
 
     def place(self, address: Address) -> Place:
+        place = self._place(address)
+        may_not_wait = address.callee == ENDLESS_SINGLE and not self._pragmas.ends_in_barrier(place)
+        return evolve(place, language=self._languages.get(place.file or ""), may_not_wait=may_not_wait)
+
+    def _is_fortran(self, file: str) -> bool:
+        return is_fortran(file, self._languages.get(file))
+
+    def _place(self, address: Address) -> Place:
         if address.role == Role.ENTRY:
             return self._entry(address.offset)
         if address.role == Role.TAIL:
@@ -47,7 +56,7 @@ class Locator:
 
     def _may_be_misplaced(self, entry: int, file: str) -> bool:
         """Only the source can correct the line that g++ gives to the inner body of a combined construct."""
-        if file.endswith(".c") or is_fortran(file) or self._pragmas.has_source(file):
+        if file.endswith(".c") or self._is_fortran(file) or self._pragmas.has_source(file):
             return False
         body = self._image.function_at(entry)
         return body is None or self._graph.is_nested(body)
@@ -110,6 +119,9 @@ class Locator:
             for call in self._inlined(end - 1):
                 caller = frames.pop()
                 frames += [caller._replace(at=call.call), Frame(call.function or caller.function, call.start, at)]
+            start = frames[-1].start
+            if at and start and at.file != start.file and self._is_fortran(at.file):  # an include among statements
+                frames.append(frames[-1]._replace(start=SourceLine(at.file, 1)))
             self._calls[end] = Call(end, frames[::-1])
         return self._calls[end]
 
@@ -133,9 +145,9 @@ class Locator:
         if function is None:
             return None
         rows = self._rows(address)
-        if rows and self._debug and function.name.split(".")[0] in ("MAIN__", "main") and is_fortran(rows[0].file):
+        fortran = self._is_fortran(rows[0].file) if rows else self._image.has_fortran
+        if rows and self._debug and function.name.split(".")[0] in ("MAIN__", "main") and fortran:
             return source_name(self._debug.program_name(address), fortran=False) or "main"
-        fortran = is_fortran(rows[0].file) if rows else self._image.has_fortran
         if name := source_name(function.name, fortran=fortran):
             return name
         # clang's task bodies are named after nobody: they belong to the function that creates them.
@@ -143,9 +155,13 @@ class Locator:
         return self._lexical_name(creator, depth + 1) if creator else None
 
     def _rows(self, address: int) -> list[Row]:
+        rows = []
         with suppress(Exception):  # The symbol table still names the function when the DWARF is damaged.
-            return self._debug.rows_at(address) if self._debug else []
-        return []
+            if self._debug:
+                rows = self._debug.rows_at(address)
+                for file in {row.file for row in rows} - self._languages.keys():
+                    self._languages[file] = self._debug.language(address)
+        return rows
 
     def _inlined(self, address: int) -> list[Inlined]:
         with suppress(Exception):  # The line table is still good when the DIEs cannot be read.

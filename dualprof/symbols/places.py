@@ -37,6 +37,8 @@ class Place:
     file: str | None
     line: int | None
     approximate: bool  # the line may be off
+    language: str | None = field(default=None, eq=False)  # "fortran" or "c", which stands for C++ too
+    may_not_wait: bool = field(default=False, eq=False)  # a `single` for which the source shows no closing barrier
 
 
 class State(Enum):

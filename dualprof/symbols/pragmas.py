@@ -6,13 +6,13 @@ one directive can have made the call; any other choice is marked approximate.
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from attrs import evolve
 
-from dualprof.symbols.constructs import BARRIER, BODY, ROUTINE, UNKNOWN, Kind, Trust
+from dualprof.symbols.constructs import BARRIER, BODY, ROUTINE, SINGLE, UNKNOWN, Kind, Trust
 from dualprof.symbols.debuginfo import SourceLine
 from dualprof.symbols.lines import Row
 from dualprof.symbols.places import Place
@@ -41,7 +41,8 @@ class Call(NamedTuple):
 
 
 class Pragmas:
-    def __init__(self, built_ns: int) -> None:
+    def __init__(self, built_ns: int, languages: Mapping[str, str | None]) -> None:
+        self._languages = languages
         self._built_ns = built_ns
         self._sources: dict[str, Source | None] = {}
 
@@ -67,6 +68,13 @@ class Pragmas:
 
     def has_source(self, path: str) -> bool:
         return self._source(path) is not None
+
+    def ends_in_barrier(self, single: Place) -> bool:
+        """Whether the source shows that. Where the line is in doubt, it must hold for each `single` of the file."""
+        source = self._source(single.file) if single.file else None
+        found = [each for each in source.directives if SINGLE.made_by(each)] if source else []
+        found = [each for each in found if single.approximate or each.first == single.line]
+        return bool(found) and all(each.words == ("single",) and "nowait" not in each.clauses for each in found)
 
     def own_line(self, kind: Kind, frame: Frame) -> Place | None:
         """The place of a call whose own line can be believed."""
@@ -165,7 +173,7 @@ class Pragmas:
             self._sources[path] = None
             with suppress(OSError):
                 if os.path.isfile(path) and os.stat(path).st_mtime_ns <= self._built_ns:
-                    self._sources[path] = Source(path)
+                    self._sources[path] = Source(path, self._languages.get(path))
         return self._sources[path]
 
 

@@ -40,9 +40,9 @@ class Directive:
 
 
 class Source:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, language: str | None = None) -> None:
         text = Path(path).read_bytes().decode("latin-1").replace("\r\n", "\n")
-        self.is_fortran = is_fortran(path)
+        self.is_fortran = is_fortran(path, language)
         if self.is_fortran:
             self._lines = text.lower().split("\n")
             self.directives = list(_fortran_directives(self._lines))
@@ -52,9 +52,11 @@ class Source:
             self._code = _C_PREPROCESSOR.sub(_blank, _C_NOISE.sub(_blank, text))
             self._line_starts = [0, *(match.end() for match in re.finditer("\n", text))]
             self.directives = sorted(self._c_directives(text), key=lambda directive: directive.first)
-        self._by_line = {line: found for found in self.directives for line in range(found.first, found.last + 1)}
+        self.length = len(self._lines)
+        self._by_line = _by_line(self.directives)
         if self.is_fortran:
             self.directives = [self._with_end_clauses(directive) for directive in self.directives]
+            self._by_line = _by_line(self.directives)
 
     def directive_at(self, line: int) -> Directive | None:
         return self._by_line.get(line)
@@ -143,6 +145,10 @@ class Source:
                 if end.words == ("end", *directive.words):
                     return evolve(directive, clauses=f"{directive.clauses} {end.clauses}")
         return directive
+
+
+def _by_line(directives: list[Directive]) -> dict[int, Directive]:
+    return {line: found for found in directives for line in range(found.first, found.last + 1)}
 
 
 def _blank(match: re.Match[str]) -> str:

@@ -1,5 +1,6 @@
 """Read the advice on hand-built traces."""
 
+import re
 from functools import partial
 from unittest.mock import patch
 
@@ -8,11 +9,14 @@ from dualprof.analyses.advice import advise
 from dualprof.correlate import Timeline
 from tests.support.traces import MS, Program
 
+_NAMES_ITS_RISK = re.compile(r"changes? results|Results change")
+
 
 def advice_of(recording):
-    """The advice, which must not depend on how the timeline falls into windows."""
+    """The advice, which must not depend on how the timeline falls into windows. Every fix must name its risk."""
     recording = recording.recording() if isinstance(recording, Program) else recording
     whole = advise(recording)
+    assert all(_NAMES_ITS_RISK.search(finding.fix) for finding in whole.findings), whole.findings
     for events in (1, 300):
         in_windows = advice_in_windows(recording, events)
         assert savings(in_windows) == savings(whole), (events, savings(in_windows), savings(whole))

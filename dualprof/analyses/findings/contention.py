@@ -102,18 +102,25 @@ def describe(case: Case) -> tuple[str, str]:
         f"Threads waited {duration(case.loss.work_ns)} in all for {what}. "
         f"It was held {times(totals.count)}, for {duration(hold_ns)} on average."
     )
-    private = "give each thread a result of its own, and combine them once at the end (a `reduction` clause does so)"
     if kind == Kind.ORDERED:
-        return message, (
-            "Move work out of the ordered block, and deal iterations out one by one with `schedule(static, 1)`; "
-            "or store each iteration's result, and go through them in order after the loop."
+        fix = (
+            "Move work out of the ordered block, or store each iteration's result and go through them in order after "
+            "the loop. Results change if that work needs an earlier iteration's."
         )
+        if not case.has_cyclic_loop:
+            fix += f" Deal iterations out one by one with `schedule(static, 1)`. {case.schedule_risk}"
+        return message, fix
+    rounding = "That reorders floating-point sums, and changes results if a thread reads the value before the end."
+    if case.has("reduction"):
+        return message, f"Reduce fewer or smaller variables, or once for more work. {rounding}"
+    private = "give each thread a result of its own, and combine them once at the end (a `reduction` clause does so)"
     if kind == Kind.ATOMIC:
-        return message, f"Update it less often: {private}."
+        return message, f"Update it less often: {private}. {rounding}"
     if hold_ns < _SHORT_HOLD_NS:
-        return message, f"Take it less often: {private}. For one scalar update, use {case.directive('atomic')}."
+        atomic = f"If it guards one scalar update and nothing else, use {case.directive('atomic')} for every access."
+        return message, f"Take it less often: {private}. {rounding} {atomic}"
     apart = "different names to critical sections" if kind == Kind.CRITICAL else "different locks to updates"
     return message, (
         "Do the work on private variables first, and hold it only for the shared update. "
-        f"Give {apart} that touch different data."
+        f"Give {apart} that touch different data. Results change if shared data is then left unguarded."
     )

@@ -20,7 +20,7 @@ from dualprof.analyses.findings import (
 from dualprof.analyses.findings.ledger import Loss
 from dualprof.analyses.findings.moves import VERDICTS
 from dualprof.analyses.findings.prediction import Prediction
-from dualprof.analyses.findings.source_line import source_line
+from dualprof.analyses.findings.source_line import Surroundings, source_line, surroundings
 from dualprof.analyses.findings.wording import Case
 from dualprof.model import Location, Process, Recording, Totals
 from dualprof.units import plural
@@ -68,13 +68,15 @@ def describe(recording: Recording, prediction: Prediction, losses: Sequence[Loss
     loss, site = _combined(losses, process), process.site(losses[0].site)
     location, sites = site.location, list(dict.fromkeys(each.site for each in losses))
     source = source_line(location, recording.started_ns)
+    around = surroundings(location) if source else Surroundings()
     case = Case(
         loss=loss,
         site=site,
         totals=reduce(add, (process.totals.get(number, Totals()) for number in sites)),
         other=process.site(loss.other),
         team=prediction.threads,
-        source=(source or "").lower(),
+        source=around.directive or (source or "").lower(),
+        around=around,
         names=tuple(sorted({name for number in sites if (name := process.site(number).name)})),
         has_ranks=process.rank is not None,
     )
@@ -83,7 +85,8 @@ def describe(recording: Recording, prediction: Prediction, losses: Sequence[Loss
         message = f"In {process.label}: {message[0].lower()}{message[1:]}"
     if prediction.team > prediction.threads and loss.cause not in VERDICTS:
         message += f" There are more threads ({prediction.team}) than cores, so part of this is waiting for a core."
-        fix = f"First run with at most {plural(prediction.threads, 'thread')}, one for each core. {fix}"
+        fewer = f"First run with at most {plural(prediction.threads, 'thread')}, one for each core"
+        fix = f"{fewer}, unless results depend on their number. {fix}"
     count = whole.count - sum(each.count for each in losses) + loss.count
     size = whole.bytes if loss.cause in VERDICTS else None
     aspect = _ASPECTS.get(loss.variant, "")

@@ -11,7 +11,7 @@ from dualprof.analyses.findings.ledger import Ledger, Loss
 from dualprof.analyses.findings.phases import Parts, Phases, Placed
 from dualprof.analyses.findings.regions import Regions
 from dualprof.analyses.findings.rows import select
-from dualprof.analyses.findings.wording import Case, times
+from dualprof.analyses.findings.wording import PARALLEL_RISK, Case, times
 from dualprof.model import Column, Kind, Window
 from dualprof.units import duration
 
@@ -36,8 +36,10 @@ def measure(phases: Phases, active: Column, wait: Column, idle: Column, accounte
     return uneven  # type: ignore[no-any-return]
 
 
-def place_work(window: Window, regions: Regions, level: int, phases: Phases) -> Placed:
+def place_work(window: Window, regions: Regions, level: int, phases: Phases, untimed: Sequence[int]) -> Placed:
+    """A site whose end cannot be seen holds the time of whatever follows it, so it is no suspect."""
     spans = regions.at_level(select(window.spans, _WORKSHARING), level)
+    spans = spans[~np.isin(spans.site, untimed)] if untimed else spans
     return phases.place("work", Parts.of(spans, spans.own))
 
 
@@ -87,29 +89,48 @@ def describe(case: Case) -> tuple[str, str]:
 def _fix(case: Case) -> str:
     kind, has_tasks = case.site.kind, case.loss.variant == "tasks"
     if kind in (Kind.SINGLE, Kind.MASKED) and has_tasks:
-        return "The other threads run out of tasks. Create tasks earlier, and move this thread's own work into them."
-    if kind in (Kind.SINGLE, Kind.MASKED):
-        return (
-            f"Share the work out with {case.directive('for')} or with tasks; or, if the others do not need its result "
-            "yet, let them go on to other work (`nowait`, and a dynamic schedule for the next loop)."
-        )
-    if has_tasks and kind != Kind.LOOP:
-        return (
+        fix = "The other threads run out of tasks. Create tasks earlier, and move this thread's own work into them."
+    elif kind in (Kind.SINGLE, Kind.MASKED):
+        fix = f"Share the work out with {case.directive('for')} or with tasks."
+        if kind == Kind.SINGLE and not case.has("nowait") and not case.has("copyprivate"):
+            later = (
+                "Or add `nowait` and give the others work, which changes results if they use what this block writes."
+            )
+            return f"{fix} {PARALLEL_RISK} {later}"
+    elif has_tasks and kind != Kind.LOOP:
+        fix = (
             "Split the longest tasks, or create them first, so that all threads have work until the end. Check that no "
             "`if` or `final` clause keeps them on one thread."
         )
-    if kind == Kind.SECTIONS:
-        return "Split the longest section, or turn the sections into smaller tasks."
+    elif kind == Kind.SECTIONS:
+        fix = "Split the longest section, or turn the sections into smaller tasks."
+    elif case.has_paired_loops:
+        why = "the thread number or a thread's own data" if case.around.uses_own_data else "`nowait`"
+        return (
+            f"Keep the schedule: the static loops here use {why}, so they probably rely on one partition, and another "
+            "schedule would change results. Even out the cost of the iterations, or first make each loop independent "
+            "of which thread ran the others' iterations."
+        )
+    else:
+        return f"{_other_schedule(case)} {case.schedule_risk}"
+    return f"{fix} {PARALLEL_RISK}"
+
+
+def _other_schedule(case: Case) -> str:
     named = case.arguments_of("schedule") | set((case.site.callee or "").split("_"))
     if named.intersection(_SELF_SCHEDULED):
+        more = "" if case.has("collapse") else ", or make more of them with `collapse`"
         return (
             "The schedule is already dynamic, so the last chunks are too long or too few. Use smaller chunks, start "
-            "with the longest iterations, or make more of them with `collapse`."
+            f"with the longest iterations{more}."
         )
     if "runtime" in named:
         return "Try other schedules with OMP_SCHEDULE, such as `dynamic` or `guided`, and smaller chunks."
     schedule = "`schedule(dynamic)`, with a chunk size that gives each chunk some tens of microseconds"
-    if kind == Kind.LOOP or {"for", "do"}.intersection(case.source.split()):
-        return f"Use {schedule}; or `schedule(static, 1)` if the cost of an iteration grows steadily."
-    before = "before this barrier" if kind == Kind.BARRIER else "in this region"
-    return f"Even out the work {before}. For a loop, use {schedule}. Where each thread has a fixed share, resize them."
+    if case.site.kind == Kind.LOOP or case.has("for") or case.has("do"):
+        cyclic = "" if case.has_cyclic_loop else "; or `schedule(static, 1)` if the cost of an iteration grows steadily"
+        return f"Use {schedule}{cyclic}."
+    before = "before this barrier" if case.site.kind == Kind.BARRIER else "in this region"
+    are_dynamic = case.loops and all("dynamic" in loop for loop in case.loops)
+    loop = "" if are_dynamic else f" For a static loop, use {schedule}."
+    return f"Even out the work {before}.{loop} Where each thread has a fixed share, resize them."

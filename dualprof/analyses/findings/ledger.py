@@ -44,6 +44,7 @@ class Evidence:
     team: int  # the most threads that worked in one region, nested teams included; 0 if none was seen
     until_ns: int | None  # where reading stopped, if that was before the process's end
     limited: bool  # it stopped at a limit on events, and the timeline has more
+    running: int = 0  # the most threads that were in regions at the same time
 
     def of(self, *causes: str) -> list[Loss]:
         return [loss for loss in self.losses if loss.cause in causes]

@@ -69,5 +69,6 @@ def describe(case: Case) -> tuple[str, str]:
     update = case.directive("target update", "update")
     return (
         f"{amount(case, 'allocation')} repeated an earlier one for the same data, after it was freed.",
-        f"Allocate it once, with {around} around the loop, and move its contents with {update} where they change.",
+        f"Allocate it once, with {around} around the loop, and move its contents with {update} where they change. "
+        "Results change if an update is missing: constructs no longer copy data that is present.",
     )

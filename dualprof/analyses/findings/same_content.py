@@ -8,6 +8,8 @@ from dualprof.analyses.findings.wording import Case
 from dualprof.model import NONE, Column, Kind, among
 
 _MOST_REMEMBERED = 1 << 16
+_HOST_WRITES = "Results change if the host writes it in between, as it may with other input."
+_KERNEL_WRITES = "Results change if the host needs what a kernel wrote in between, as it may with other input."
 
 
 class Contents:
@@ -41,32 +43,35 @@ class Contents:
 
 
 def _keep_on_device(case: Case, openmp: str, openacc: str) -> str:
+    if case.has("update") or "always" in case.arguments_of("map"):  # These copy what is there already.
+        return "by dropping this forced copy"
     name = case.variable
-    return case.directive(f"target data map({openmp}: {name})", f"data {openacc}({name})")
+    return f"with {case.directive(f'target data map({openmp}: {name})', f'data {openacc}({name})')} around the loop"
 
 
 def describe_duplicate(case: Case) -> tuple[str, str]:
     if case.site.kind == Kind.DOWNLOAD:
         return (
             f"{amount(case, 'download')} brought the same content as the one before.{timing_note(case)}",
-            "Copy it back only after a kernel has changed it, or once after the loop.",
+            f"Copy it back only after a kernel has changed it, or once after the loop. {_KERNEL_WRITES}",
         )
     return (
         f"{amount(case, 'upload')} sent the same content as the one before.{timing_note(case)}",
-        f"Send it once, with {_keep_on_device(case, 'to', 'copyin')} around the loop, and update it only when the "
-        "host has changed it. If the copy resets what a kernel overwrote, reset it in a kernel.",
+        f"Send it once, {_keep_on_device(case, 'to', 'copyin')}, and update it only when the host has changed it. "
+        f"{_HOST_WRITES} They also do if the copy resets what a kernel overwrote: then reset it in a kernel.",
     )
 
 
 def describe_round_trip(case: Case) -> tuple[str, str]:
     if case.site.kind == Kind.DOWNLOAD:
         one_way = case.clause(f"map(to: {case.variable})", f"copyin({case.variable})")
+        how = "drop this update" if case.has("update") else f"map it with {one_way}"
         return (
             f"{amount(case, 'download')} brought back, unchanged, what the host had sent.{timing_note(case)}",
-            f"Kernels only read it, so do not copy it back: drop the update, or map it with {one_way}.",
+            f"Kernels only read it, so do not copy it back: {how}. {_KERNEL_WRITES}",
         )
     return (
         f"{amount(case, 'upload')} sent back, unchanged, what had just come from the device.{timing_note(case)}",
-        f"Keep it on the device, with {_keep_on_device(case, 'tofrom', 'copy')} around the loop or the kernels. If the "
-        "host does not read it in between, that saves the downloads too.",
+        f"Keep it on the device, {_keep_on_device(case, 'tofrom', 'copy')}. {_HOST_WRITES} If the host reads it "
+        "in between, it needs an update; if not, the downloads go too.",
     )

@@ -8,7 +8,7 @@ from attrs import evolve
 from dualprof.analyses.findings.cores import spread_gain
 from dualprof.analyses.findings.ledger import Ledger, Loss
 from dualprof.analyses.findings.rows import Rows, select, select_with_open
-from dualprof.analyses.findings.wording import Case, place
+from dualprof.analyses.findings.wording import PARALLEL_RISK, Case, place
 from dualprof.model import DEVICE_KINDS, NONE, Column, Field, Kind, Process, Window, among
 from dualprof.units import duration
 
@@ -101,6 +101,11 @@ def settle(gaps: Sequence[Loss], variant: str, process: Process, threads: int) -
 
 
 def describe(case: Case) -> tuple[str, str]:
+    message, fix = _describe(case)
+    return message, f"{fix} {PARALLEL_RISK}"
+
+
+def _describe(case: Case) -> tuple[str, str]:
     loss = case.loss
     what = "region" if case.site.kind in (Kind.PARALLEL, Kind.TEAMS) else "construct"
     alone = f"One thread works alone for {duration(loss.work_ns)}"

@@ -92,23 +92,33 @@ def describe(case: Case) -> tuple[str, str]:
     loss = case.loss
     count, work, cost = times(loss.count), case.each(loss.work_ns), case.each(loss.lost_ns)
     if case.site.kind == Kind.KERNEL:
-        later = case.clause("nowait", "async")
+        later = (
+            f" Else add {case.clause('nowait', 'async')}, so that the next launch overlaps this one; results change "
+            "if anything uses its data before a wait."
+        )
+        collapse = "" if case.has("collapse") else " (`collapse`)"
         return (
             f"This kernel is launched {count}. It works for about {work}, and each launch costs {cost} more.",
-            f"Launch fewer and larger kernels: move the loop around it into the construct (`collapse`), or fuse it "
-            f"with its neighbours. Else add {later}, so that the next launch overlaps this one.",
+            f"Launch fewer and larger kernels: move the loop around it into the construct{collapse}, or fuse it "
+            "with its neighbours. Results change if one launch needs what another wrote."
+            f"{'' if case.has('nowait') or case.has('async') else later}",
         )
     asleep = ""
     if loss.lost_ns > (_SPINNING_START_NS + _LONGEST_START_NS_A_THREAD // 10 * case.team) * loss.count:
         asleep = "Threads seem to sleep: first try OMP_WAIT_POLICY=active and OMP_PROC_BIND=true. "
     if case.site.kind in (Kind.PARALLEL, Kind.TEAMS):
+        serial_runs = (
+            "raise the limit in its `if` clause" if case.has("if") else "keep those serial with an `if` clause"
+        )
         return (
             f"This region runs {count} with {work} of work a thread, and starting and ending it costs {cost} more.",
             f"{asleep}Make the loop around it the parallel one, or merge it with neighbouring regions into one "
-            f"{case.directive('parallel')}. If only some runs are short, keep those serial with an `if` clause.",
+            f"{case.directive('parallel')}. If only some runs are short, {serial_runs}. Results change if a run needs "
+            "an earlier one's and no barrier is left between them, and floating-point sums are reordered.",
         )
+    nowait = "" if case.has("nowait") else ", or add `nowait`"
     return (
         f"The team meets at this barrier {count} after {work} of work a thread, and each meeting costs {cost}.",
-        f"{asleep}Do more between barriers: fuse neighbouring loops, or add `nowait` where the next loop does not "
-        "need the other threads' results.",
+        f"{asleep}Do more between barriers: fuse neighbouring loops{nowait}. Results change if the code after "
+        "the barrier uses what another thread wrote before it, such as a reduction, or overwrites what it reads.",
     )

@@ -4,7 +4,7 @@ import numpy as np
 
 from dualprof.analyses.findings.ledger import Ledger
 from dualprof.analyses.findings.phases import Phases, Placed
-from dualprof.analyses.findings.wording import Case
+from dualprof.analyses.findings.wording import PARALLEL_RISK, Case
 from dualprof.model import Column
 from dualprof.model.format import dp
 from dualprof.units import duration, percent, plural
@@ -57,13 +57,17 @@ def describe(case: Case) -> tuple[str, str]:
         f"This line is {percent(min(loss.own_ns / span, 1))} of the path, with {plural(loss.count, 'task')}."
     )
     if not loss.other:
-        return message, f"Split this task into smaller ones, for example with {case.directive('taskloop')}."
+        how = "a smaller grain" if case.has("taskloop") else case.directive("taskloop")
+        return message, f"Split this task into smaller ones, for example with {how}. {PARALLEL_RISK}"
+    real = (
+        "Results change if a task then runs before one whose data it uses. If the order is real, split these tasks "
+        "so that several threads share each step."
+    )
     if case.arguments_of("depend"):
         return message, (
-            "Make each `depend` clause name only the data that the task really uses, and `in` where it only reads. "
-            "If the order is real, split these tasks so that several threads share each step."
+            f"Make each `depend` clause name only the data that the task uses, and `in` where it only reads. {real}"
         )
     return message, (
         f"Create more tasks before waiting for them ({case.directive('taskwait')}), and drop dependences that the data "
-        "does not need. If the order is real, split these tasks so that several threads share each step."
+        f"does not need. {real}"
     )

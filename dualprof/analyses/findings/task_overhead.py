@@ -75,9 +75,13 @@ def describe(case: Case) -> tuple[str, str]:
         f"{case.each(case.loss.work_ns)} to create, start and wait for."
     )
     factor = int(float(f"{max(_WORTHWHILE_TASK_NS / length_ns, 2):.1g}"))
+    risk = "Results change if a dependence between the tasks is lost, and floating-point sums are reordered."
     if "taskloop" in case.source:
-        return message, f"Give each task about {factor:,} times as many iterations, with `grainsize` or `num_tasks`."
+        how = "add `grainsize` or `num_tasks`"
+        how = "raise its grain size" if case.has("grainsize") else "ask for fewer" if case.has("num_tasks") else how
+        return message, f"Give each task about {factor:,} times as many iterations: {how}. {risk}"
     return message, (
         f"Give each task about {factor:,} times as much work: one task for a block of items, or "
-        f"{case.directive('taskloop grainsize(...)')}. In a recursion, call the plain function below a cut-off size."
+        f"{case.directive('taskloop grainsize(...)')}. In a recursion, call the plain function below a cut-off size. "
+        f"{risk}"
     )

@@ -28,7 +28,7 @@ class Teams:
         self._process = process
         self._ledger = ledger
         self._levels: dict[int, _Level] = {}
-        self.largest = 0
+        self.largest = self.running = 0
 
     @staticmethod
     def matters(process: Process) -> bool:
@@ -38,6 +38,9 @@ class Teams:
         regions = find_regions(window)
         teams = regions[regions.is_team]
         self.largest = max(self.largest, round(float((teams.size / teams.weight).max(initial=0))))
+        joining = teams.size - (teams.level > 0)  # The thread that starts a nested team is running already.
+        changes = np.append(-joining, joining)[np.argsort(np.append(teams.end, teams.start), kind="stable")]
+        self.running = max(self.running, int(np.cumsum(changes).max(initial=0)))
         over = teams[teams.end < FOREVER]
         self._ledger.add("region", over.site, count=np.ones(len(over)), work_ns=over.end - over.start)
         for level in range(int(teams.level.max(initial=NONE)) + 1):
@@ -52,6 +55,7 @@ class _Level:
         self._ledger = ledger
         self._level = level
         self._cpus = usable_cpus(process)
+        self._untimed = [number for number, site in process.sites.items() if site.timing == "none"]
         self._holders = contention.Holders(process) if kinds.intersection(MUTEX_KINDS) else None
         self._graph = TaskGraph() if Kind.TASK in kinds else None
         self._task_costs = task_overhead.Costs(process)
@@ -82,7 +86,8 @@ class _Level:
             idle = idle - task_overhead.charge(ledger, phases, tasks, self._task_costs, idle)
             idle = idle - task_chain.charge(ledger, phases, phases.place("path", path), work, idle)
         uneven = imbalance.measure(phases, active, wait, idle, mean_active + mean_wait - idle, self._cpus)
-        imbalance.charge(ledger, phases, imbalance.place_work(window, regions, level, phases), active, uneven)
+        shares = imbalance.place_work(window, regions, level, phases, self._untimed)
+        imbalance.charge(ledger, phases, shares, active, uneven)
         start = (idle - uneven + phases.mean(stretches.absent)) * ~has_tasks
         figures = {"lost_ns": start * phases.weight, "work_ns": work * phases.weight, "span_ns": uneven * phases.weight}
         ledger.add("phase", phases.site, phases.region_site, has_tasks, count=phases.is_over, **figures)

@@ -14,7 +14,7 @@ from dualprof.analyses.findings.rows import mixed, previous_alike, starts_of_run
 from dualprof.analyses.findings.wording import Case
 from dualprof.model import NONE, Column, Kind, Mask, among
 
-_UNSEEN = "Kernels of other libraries, such as cuBLAS, are not seen: if one uses it, all is well."
+_UNSEEN = "Results change if a kernel uses it with other input, or one of a library such as cuBLAS, which is not seen."
 
 
 def judge(moves: Moves) -> None:

@@ -5,9 +5,12 @@ import re
 from attrs import evolve, frozen
 
 from dualprof.analyses.findings.ledger import Loss
+from dualprof.analyses.findings.source_line import Surroundings
 from dualprof.model import Location, Site, Totals
 from dualprof.symbols import is_fortran
 from dualprof.units import duration
+
+PARALLEL_RISK = "This changes results if the parts depend on each other, and it reorders floating-point sums."
 
 
 @frozen
@@ -19,13 +22,14 @@ class Case:
     totals: Totals  # of that site
     other: Site
     team: int
-    source: str  # the line's text, in lower case; empty if it is not known
+    source: str  # the line's directive or else its text, in lower case; empty if it is not known
+    around: Surroundings
     names: tuple[str, ...]  # of the variables that it concerns
     has_ranks: bool
 
     @property
     def is_fortran(self) -> bool:
-        return is_fortran(self.site.location.file or "")
+        return is_fortran(self.site.location.file or "", self.site.location.language)
 
     @property
     def is_openacc(self) -> bool:
@@ -44,6 +48,40 @@ class Case:
     def arguments_of(self, clause: str) -> set[str]:
         """The words in that clause on the line."""
         return set(re.findall(r"\w+", " ".join(re.findall(rf"\b{clause}\s*\(([^)]*)", self.source))))
+
+    def has(self, word: str) -> bool:
+        """Whether the directive has this clause, or this word in its name."""
+        return word in re.findall(r"\w+", re.sub(r"\([^()]*\)", " ", self.source))
+
+    @property
+    def loops(self) -> tuple[str, ...]:
+        """The directives of the loops that it may concern."""
+        return (self.source,) if self.has("for") else self.around.loops
+
+    @property
+    def has_cyclic_loop(self) -> bool:
+        return any(re.search(r"\bstatic\s*,\s*1\s*\)", loop) for loop in self.loops)
+
+    @property
+    def has_paired_loops(self) -> bool:
+        """Whether a static loop seems to rely on giving each thread the iterations that another gave it."""
+        static = [loop for loop in self.around.loops if not re.search(r"\b(dynamic|guided)\s*[,)]", loop)]
+        static = [loop for loop in static if "parallel" not in loop.split()]
+        if len(static) < 2 or (self.has("for") and self.source not in static):
+            return False
+        return self.around.uses_own_data or any("nowait" in loop for loop in static[:-1])
+
+    @property
+    def schedule_risk(self) -> str:
+        if self.around.uses_own_data:
+            return (
+                "This code uses the thread number or a thread's own data, so check first: another schedule changes "
+                "results if they depend on which thread runs an iteration."
+            )
+        return (
+            "Another schedule changes results if the code relies on which thread runs an iteration (the thread "
+            "number, or two loops with one partition), and it reorders floating-point reductions."
+        )
 
     def each(self, time_ns: float) -> str:
         return duration(time_ns / max(self.loss.count, 1))
