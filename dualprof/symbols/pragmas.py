@@ -19,6 +19,7 @@ from dualprof.symbols.places import Place
 from dualprof.symbols.source import Directive, Source
 
 _MACRO_USE = re.compile(r"\s*(?:[A-Z_][A-Z0-9_]+\s*(?:[({]|for\b|$)|(?i:omp_|acc_|\w*pragma))")
+_NO_CODE = re.compile(r"[\s}]*(?:!.*)?")
 _ROUTINE_CALL = re.compile(r"\b(?:omp|acc)_\w+\s*\(")
 
 
@@ -141,6 +142,13 @@ class Pragmas:
                 return on_line, True
         elif on_line and kind.trust is not Trust.END and sum(other == line for other, _ in peers) == 1:
             return on_line, True
+        if kind is BARRIER and frame.start and len(candidates) > 1:
+            # The region's own barrier stands in for that of its last construct.
+            last = candidates[-1]
+            rest = range(source.block_end(last.first) + 1, source.block_end(frame.start.line))
+            is_last = all(_NO_CODE.fullmatch(source.text(number)) for number in rest)
+            if is_last and source.directive_at(frame.start.line) and last.words != ("barrier",):
+                candidates = candidates[:-1]
         if len(peers) == len(candidates):
             if kind.trust is Trust.END and kind is not BARRIER:
                 candidates = sorted(candidates, key=lambda found: source.block_end(found.first))

@@ -125,3 +125,11 @@ def test_a_rank_that_started_late_has_its_own_wall_time_and_is_named(tmp_path):
     query = cli(tmp_path, "query", "--rank", 3, "--format", "csv", "SELECT start_ns FROM processes")
     assert "rank 3" in query.stderr
     assert int(query.stdout.split()[1]) == own["started_ns"] - whole["started_ns"]
+
+
+@both_runtimes
+def test_paired_loops_are_named_and_keep_their_schedule(tmp_path, compiler):
+    source = PROGRAMS / "paired_loops.c"
+    record([build(source, compiler, "-fopenmp")], tmp_path)
+    fixes = {finding.line: finding.fix for finding in findings_in(tmp_path) if finding.kind == "imbalance"}
+    assert fixes[line_of(source, "second")].startswith("Keep the schedule")
