@@ -10,6 +10,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-cast-func
 include_directories(csrc dualprof/include)
 
 file(GLOB_RECURSE recorder_sources CONFIGURE_DEPENDS csrc/*.c csrc/*.S)
+list(FILTER recorder_sources EXCLUDE REGEX "/csrc/launch/[^/]*$")
 add_library(dualprof SHARED ${recorder_sources})
 find_package(Threads REQUIRED)
 target_link_libraries(dualprof PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
@@ -29,3 +30,11 @@ endif()
 add_library(dualprof_seal SHARED csrc/seal/seal.c csrc/seal/schema.c csrc/seal/chunks.c csrc/seal/slots.c csrc/core/files.c)
 
 install(TARGETS dualprof dualprof_seal LIBRARY DESTINATION dualprof/lib)
+
+# The command. An installer writes its interpreter's path into the script.
+add_executable(launcher csrc/launch/launch.c)
+set_target_properties(launcher PROPERTIES OUTPUT_NAME dualprof)
+if(SKBUILD_SCRIPTS_DIR)
+  install(TARGETS launcher RUNTIME DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+  install(PROGRAMS csrc/launch/_dualprof DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+endif()

@@ -5,9 +5,11 @@ import errno
 import os
 import sys
 
+from dualprof.cli.inherited import was_ignored
+from dualprof.quoting import printable, shell_path
+
 CANNOT_RUN = 126
 NOT_FOUND = 127
-_SHELLS = ("sh", "bash", "dash", "ash", "ksh", "mksh", "zsh")
 
 
 def become(command: list[str], environment: dict[str, str]) -> int:
@@ -15,7 +17,7 @@ def become(command: list[str], environment: dict[str, str]) -> int:
     program = command[0]
     path = _find(program)
     if path is None:
-        hint = f"; did you mean ./{program}?" if os.path.isfile(program) else ""
+        hint = f"; did you mean {shell_path(f'./{program}')}?" if os.path.isfile(program) else ""
         if "=" in program:
             hint = "; set variables before `dualprof run`"
         _say(f"{program}: command not found{hint}")
@@ -38,7 +40,7 @@ def become(command: list[str], environment: dict[str, str]) -> int:
 
 def _say(message: str) -> None:
     if sys.stderr:  # Without one, print would write to the program's output.
-        print(f"dualprof: {message}", file=sys.stderr)
+        print(f"dualprof: {printable(message)}", file=sys.stderr)
 
 
 def _find(program: str) -> str | None:
@@ -69,10 +71,6 @@ def _is_static(path: str) -> bool:
 
 
 def _restore_signals() -> None:
-    """Python ignores these two for itself, and forgets what it inherited. A shell passes on what it ignores itself."""
-    parent = f"/proc/{os.getppid()}"
-    is_shell = os.access(f"{parent}/exe", os.F_OK) and os.path.basename(os.readlink(f"{parent}/exe")) in _SHELLS
-    mask = _start_of(f"{parent}/status", 8192).partition(b"SigIgn:")[2][:17] if is_shell else b""
     for number in (_signal.SIGPIPE, _signal.SIGXFSZ):
-        if not int(mask or b"0", 16) >> (number - 1) & 1:
+        if not was_ignored(number):
             _signal.signal(number, _signal.SIG_DFL)

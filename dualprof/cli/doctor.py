@@ -1,5 +1,7 @@
+import os
 from argparse import ArgumentParser, Namespace
 
+from dualprof.cli.inherited import held_variables
 from dualprof.cli.options import add_format
 from dualprof.doctor import Problem, diagnose
 from dualprof.reports.data import print_json, print_objects_as_csv
@@ -12,6 +14,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> None:
+    os.environ.update(held_variables())  # It judges the environment that the program would get.
     diagnosis = diagnose(options.program)
     if options.format == "text":
         print(render(diagnosis))

@@ -8,6 +8,7 @@ from typing import NoReturn
 
 from dualprof import progress
 from dualprof.errors import DualprofError
+from dualprof.scratch import remove_abandoned
 
 COMMANDS = {
     "run": "record a program",
@@ -48,6 +49,8 @@ def dispatch(arguments: list[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     progress.allow()
+    remove_abandoned()
+    remove_abandoned(".")
     return int(command.execute(options) or 0)
 
 

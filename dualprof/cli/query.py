@@ -9,7 +9,6 @@ from dualprof.cli.sources import add_sources, open_run
 from dualprof.errors import DualprofError
 from dualprof.model import Notice
 from dualprof.reports.rows import print_rows
-from dualprof.reports.stopping import stoppable
 from dualprof.reports.terminal import print_warnings
 
 
@@ -22,7 +21,7 @@ def configure(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> None:
     if os.path.exists(options.sql):
         raise DualprofError(f"{options.sql} is a file, not a query; give the SQL last, as in 'SELECT * FROM spans'")
-    with stoppable(), ExitStack() as traces:
+    with ExitStack() as traces:
         result = open_run(options, lambda file: traces.enter_context(api.open(file))).query(options.sql)
         chosen = [] if options.rank is None else [Notice("one_rank", f"the views hold only rank {options.rank}")]
         print_warnings([*chosen, *result.warnings])

@@ -3,8 +3,10 @@
 import os
 
 from dualprof.cli.become import become
+from dualprof.cli.inherited import original_environment
 from dualprof.errors import DualprofError
 from dualprof.native import library_path
+from dualprof.quoting import shell_path
 
 HELP = """usage: dualprof run [options] [--] PROGRAM [ARGUMENT...]
 
@@ -26,7 +28,7 @@ _VARIABLES = {
 
 
 def run(arguments: list[str]) -> int:
-    environment = _original_environment()
+    environment = original_environment()
     command = list(arguments)
     while command and command[0].startswith("-"):
         option = command.pop(0)
@@ -40,18 +42,8 @@ def run(arguments: list[str]) -> int:
         raise DualprofError("name the program to record: dualprof run -- ./app")
     _add_library(environment)
     environment["DUALPROF_RUN"] = os.urandom(8).hex() + (f":{os.getcwd()}" if os.stat(".").st_nlink else "")
+    environment["DUALPROF_RUN_PID"] = str(os.getpid())
     return become(command, environment)
-
-
-def _original_environment() -> dict[str, str]:
-    """In the C locale Python sets LC_CTYPE for itself."""
-    environment = dict(os.environ)
-    if "LC_CTYPE" in environment:
-        with open("/proc/self/environ", "rb") as file:
-            given = [entry[9:] for entry in file.read().split(b"\0") if entry.startswith(b"LC_CTYPE=")]
-        del environment["LC_CTYPE"]
-        environment.update(("LC_CTYPE", os.fsdecode(value)) for value in given)
-    return environment
 
 
 def _apply_option(option: str, rest: list[str], environment: dict[str, str]) -> None:
@@ -75,7 +67,8 @@ def _apply_option(option: str, rest: list[str], environment: dict[str, str]) -> 
     if name in ("-o", "--output"):
         value = os.path.expanduser(value)  # A shell leaves the ~ of --output=~/trace.db alone.
         if os.path.isdir(value) or value.endswith("/"):
-            raise DualprofError(f"{value} is a folder; name a file, such as {os.path.join(value, 'trace.db')}")
+            inside = shell_path(os.path.join(value, "trace.db"))
+            raise DualprofError(f"{value} is a folder; name a file, such as {inside}")
     environment[_VARIABLES[name]] = value
 
 
@@ -98,6 +91,8 @@ def _add_library(environment: dict[str, str]) -> None:
         raise DualprofError(f"the loader cannot preload {library}; install dualprof in a path without a colon")
     # For a runtime that is linked statically, and so cannot be found from outside.
     append("ACC_PROFLIB", library, ";")
+    # A runtime that was opened with RTLD_DEEPBIND does not see a preloaded tool.
+    append("OMP_TOOL_LIBRARIES", library)
     # NVTX looks for a tool once, perhaps before any runtime is loaded.
     environment.setdefault("NVTX_INJECTION64_PATH", library)
     if " " in library:  # LD_PRELOAD splits at spaces, and the search path does not.

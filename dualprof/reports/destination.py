@@ -1,14 +1,13 @@
 """Writes a file or a folder beside its place, and moves it there once it is whole."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from dualprof.errors import DualprofError
-from dualprof.reports.stopping import stoppable, undisturbed
+from dualprof.reports.stopping import undisturbed
+from dualprof.scratch import Scratch
 from dualprof.store.database import holds_trace
 
 _MANIFEST = ".dualprof-export"
@@ -23,7 +22,7 @@ def destination(path: str, *, folder: bool = False) -> Iterator[Path]:
     check = _check_folder if folder else _check_file
     check(path, final)
     try:
-        with stoppable(), _stage(final) as stage:
+        with _stage(final) as stage:
             yield stage / "new"
             if folder:
                 (stage / "new" / _MANIFEST).write_bytes(b"\n".join(sorted(_contents(stage / "new"))))
@@ -38,15 +37,15 @@ def destination(path: str, *, folder: bool = False) -> Iterator[Path]:
 
 @contextmanager
 def _stage(final: Path) -> Iterator[Path]:
-    stage = tempfile.mkdtemp(prefix=".dualprof-", suffix=".partial", dir=final.parent)
-    descriptor = os.open(stage, os.O_PATH)
+    stage = Scratch(final.parent)
+    descriptor = os.open(stage.path, os.O_PATH)
     try:
         # Libraries take only names that are UTF-8.
         yield Path(f"/proc/self/fd/{descriptor}")
     finally:
         with undisturbed():
             os.close(descriptor)
-            shutil.rmtree(stage, ignore_errors=True)
+            stage.remove()
 
 
 def _contents(folder: Path) -> set[bytes]:

@@ -1,15 +1,16 @@
 """Lets work that leaves files about clean up when it is told to stop."""
 
+import os
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @contextmanager
 def _handling(handler: Callable[[int], None]) -> Iterator[None]:
-    heeded = [number for number in _STOPS if signal.getsignal(number) != signal.SIG_IGN]  # as under nohup
+    heeded = [number for number in STOPS if signal.getsignal(number) != signal.SIG_IGN]  # as under nohup
     former = {number: signal.signal(number, lambda number, _: handler(number)) for number in heeded}
     try:
         yield
@@ -22,8 +23,12 @@ def _handling(handler: Callable[[int], None]) -> Iterator[None]:
 def stoppable() -> Iterator[None]:
     """A signal unwinds the stack, and gives the status that a shell would. Later ones let the cleaning finish."""
     received: list[int] = []
+    owner = os.getpid()
 
     def stop(number: int) -> None:
+        if os.getpid() != owner:  # A forked worker has nothing to clear up.
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
         if not received:
             received.append(number)
             raise KeyboardInterrupt

@@ -1,7 +1,9 @@
 """Lines and tables: in colour on a terminal, plain in a pipe. Names from a trace are only ever text."""
 
+import re
 import shlex
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
@@ -10,16 +12,13 @@ from rich.console import Console
 from rich.text import Text
 
 from dualprof.model import Notice
+from dualprof.quoting import printable as printable
 
 Cell = str | tuple[str, str]
 """Text, or text and its style."""
 
 _PROSE_WIDTH = 120
-
-
-def printable(text: str) -> str:
-    """Control characters would move the cursor or change the terminal's state."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+_COMMAND = re.compile(r"`dualprof (?:'[^']*'|\"'\"|[^`])*`")
 
 
 def shortened(text: str, width: int) -> str:
@@ -42,6 +41,13 @@ def print_warnings(notices: Iterable[Notice]) -> None:
     """For a result whose own format has no place for them."""
     for notice in notices:
         print(f"dualprof: {printable(notice.message)}", file=sys.stderr)
+
+
+def wrapped(text: str, width: int) -> list[str]:
+    """Paths and suggested commands stay on one line, so that they can be pasted."""
+    glued = _COMMAND.sub(lambda command: command[0].replace(" ", "\0"), text)
+    lines = textwrap.wrap(glued, width, break_long_words=False, break_on_hyphens=False)
+    return [line.replace("\0", " ") for line in lines] or [""]
 
 
 def _text(cell: Cell) -> Text:
@@ -70,8 +76,9 @@ class Terminal:
             self.line(prefix, text)
             return
         lead = _text(prefix)
-        for part in _text(text).wrap(self._console, max(min(self._console.width, _PROSE_WIDTH) - len(lead), 20)):
-            self._print(Text().join([lead, part]))
+        body = _text(text)
+        for part in wrapped(body.plain, max(min(self._console.width, _PROSE_WIDTH) - len(lead), 20)):
+            self._print(Text().join([lead, Text(part, body.style)]))
             lead = Text(" " * len(lead))
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:

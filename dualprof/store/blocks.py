@@ -34,15 +34,26 @@ class Block(NamedTuple):
         return named and 0 <= self.start_tick <= self.end_tick < 1 << 56 and 0 <= self.events < _MOST_BLOCK_EVENTS
 
 
-def list_blocks(connection: sqlite3.Connection, process: int, columns: str) -> list[tuple[int, ...]]:
-    """The index has all but the words, so either it or the table may be damaged."""
-    query = f"SELECT DISTINCT {typed_columns(columns)} FROM blocks {{}} WHERE process = ?"
+def list_blocks(
+    connection: sqlite3.Connection, process: int, events: int, columns: str
+) -> tuple[list[tuple[int, ...]], bool]:
+    """Also tells whether the index is damaged. It has all but the words, so either it or the table may be."""
+    query = f"SELECT DISTINCT {typed_columns(f'id events {columns}')} FROM blocks {{}} WHERE process = ?"
     try:
-        return connection.execute(query.format(""), (process,)).fetchall()
+        indexed = connection.execute(query.format(""), (process,)).fetchall()
     except sqlite3.DatabaseError as error:
         if is_locked(error):
             raise
-        return connection.execute(query.format("NOT INDEXED"), (process,)).fetchall()
+        indexed = None
+    rows = indexed
+    if rows is None or sum(row[1] for row in rows) != events:
+        try:
+            stored = connection.execute(query.format("NOT INDEXED"), (process,)).fetchall()
+            rows = stored if rows is None or sum(row[1] for row in stored) == events else rows
+        except sqlite3.DatabaseError as error:
+            if is_locked(error) or rows is None:
+                raise
+    return [row[2:] for row in rows], rows is not indexed
 
 
 class BlockReader:
@@ -51,7 +62,7 @@ class BlockReader:
         columns = "id thread sequence slot start_tick end_tick tasks_created events checksum"
         with explained(self._path):
             self._connection = open_database(self._path)
-            rows = list_blocks(self._connection, process.row, columns)
+            rows, _ = list_blocks(self._connection, process.row, process.timeline_events, columns)
         listed = filter(Block.is_plausible, map(Block._make, rows))
         self.blocks = sorted(listed, key=lambda block: (block.start_tick, block.sequence))
         if (missing := process.timeline_events - sum(block.events for block in self.blocks)) > 0:

@@ -6,9 +6,11 @@ import struct
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
-from dualprof.errors import DualprofError
+from dualprof.errors import DualprofError, out_of_memory
 from dualprof.model.format import dp
+from dualprof.quoting import shell_path
 
 _MAGIC = b"SQLite format 3\0"
 # Page size, page count, user version, application id.
@@ -67,14 +69,36 @@ def is_writable(path: Path) -> bool:
     return all(os.access(target, os.W_OK) and target.stat().st_mode & 0o222 for target in targets)
 
 
+class _Connection(sqlite3.Connection):
+    """Waits for a lock a second at a time, since no signal's handler runs while SQLite waits."""
+
+    waits = 1
+
+    def execute(self, sql: str, parameters: Any = (), /) -> sqlite3.Cursor:
+        for _ in range(self.waits - 1):
+            try:
+                return super().execute(sql, parameters)
+            except sqlite3.OperationalError as error:
+                if not is_locked(error):
+                    raise
+        return super().execute(sql, parameters)
+
+
+def _decode(text: bytes) -> str:
+    if b"\0" in text:  # None is ever stored, and zeros within one long row leave its table's structure whole.
+        raise sqlite3.DatabaseError("a text holds zeros")
+    return text.decode(errors="replace")
+
+
 def open_database(path: Path, mode: str = "rw", patience_s: float = LOCK_PATIENCE_S) -> sqlite3.Connection:
     """Each statement is its own transaction, so that a reader never keeps an exiting program waiting for long.
 
     "rw" falls back to reading where the file is protected, and can undo the work of a writer that was killed.
     """
     uri = f"{path.absolute().as_uri()}?mode={mode}"
-    connection = sqlite3.connect(uri, uri=True, timeout=patience_s, isolation_level=None)
-    connection.text_factory = lambda text: text.decode(errors="replace")
+    connection = sqlite3.connect(uri, uri=True, timeout=1, isolation_level=None, factory=_Connection)
+    connection.waits = round(patience_s)
+    connection.text_factory = _decode
     return connection
 
 
@@ -82,22 +106,28 @@ def is_locked(error: Exception) -> bool:
     return "database is locked" in str(error)
 
 
+def is_damage(error: Exception) -> bool:
+    return not is_locked(error) and not any(words in str(error) for words in ("unable to open", "readonly"))
+
+
 @contextmanager
 def explained(path: Path) -> Iterator[None]:
     try:
         yield
-    except (sqlite3.Error, UnicodeDecodeError, MemoryError) as error:
+    except MemoryError as error:
+        raise out_of_memory() from error
+    except (sqlite3.Error, UnicodeDecodeError) as error:
         raise DualprofError(f"{path} {_diagnose(path, error)}") from error
 
 
 def _diagnose(path: Path, error: Exception) -> str:
-    reason = " ".join(str(error).split()) or "out of memory"
+    reason = " ".join(str(error).split())
     if is_locked(error):
         return "is locked by another program; try again when that has finished"
     if "disk is full" in reason:
         return "cannot be changed, because the disk is full; make room"
     if _has_journal(path) and not is_writable(path):
-        return f"was left half written and is read-only; copy {path.name}* to a folder that you may write"
+        return f"was left half written and is read-only; copy {shell_path(path)}* to a folder that you may write"
     if "unable to open" in reason:
         return "cannot be opened by SQLite; check its permissions, and that its path is under 500 bytes"
     if "disk I/O" in reason:

@@ -2,21 +2,21 @@
 
 import os
 import re
-import shutil
 import sqlite3
 import tempfile
-import weakref
 from contextlib import closing, suppress
 from pathlib import Path
 
 from attrs import frozen
 
-from dualprof.errors import DualprofError
+from dualprof.errors import DualprofError, out_of_memory
 from dualprof.model import Notice
 from dualprof.model.format import dp
 from dualprof.progress import track
+from dualprof.quoting import command_on
+from dualprof.scratch import Scratch
 from dualprof.store.database import newer_format, open_database
-from dualprof.store.parts import Part, find_parts
+from dualprof.store.parts import Part, find_parts, remove_leftovers
 from dualprof.store.sealing import seal
 
 _SEALING_PATIENCE_S = 3  # after that, reading the spools in place is quicker than waiting
@@ -37,18 +37,24 @@ class Intake:
         self._trace = trace
         self._may_seal = may_seal
         self._flags = 0 if with_timeline else dp.DP_SEAL_WITHOUT_TIMELINE
+        self._folder: Scratch | None = None
         self.scratch: Path | None = None
         self.alive: dict[str, bool | None] = {}
         self.left_out: list[LeftOut] = []
+        if may_seal:
+            remove_leftovers(trace)
         for part in track(find_parts(trace), "Reading spools"):
-            outcome = self._take(part) if part.uid else dp.DP_SEAL_BAD_SPOOL
+            try:
+                outcome = self._take(part) if part.uid else dp.DP_SEAL_BAD_SPOOL
+            except MemoryError as error:
+                raise out_of_memory() from error
             if outcome != dp.DP_SEALED:
                 with suppress(FileNotFoundError):  # Its program, or another command, has just sealed it.
-                    self.left_out.append(LeftOut(part, _start_of(part.path), _explain(part.path, outcome)))
+                    self.left_out.append(LeftOut(part, _start_of(part.path), _explain(trace, part.path, outcome)))
 
     def close(self) -> None:
-        if self.scratch:
-            shutil.rmtree(self.scratch.parent, ignore_errors=True)
+        if self._folder:
+            self._folder.remove()
 
     def _take(self, part: Part) -> int:
         if part.alive is False and self._may_seal:
@@ -68,8 +74,8 @@ class Intake:
 
     def _copy(self, part: Part) -> int:
         if not self.scratch:
-            self.scratch = Path(tempfile.mkdtemp(prefix="dualprof-"), "live.db")
-            weakref.finalize(self, shutil.rmtree, self.scratch.parent, ignore_errors=True)
+            self._folder = Scratch()
+            self.scratch = self._folder.path / "live.db"
         self.alive[part.uid or ""] = part.alive
         try:
             with closing(open_database(self.scratch, "rwc")) as connection:
@@ -87,12 +93,13 @@ def _start_of(spool: Path) -> int:
     return int(name["start"], 16) if name else modified_ns
 
 
-def _explain(spool: Path, outcome: int) -> Notice:
+def _explain(trace: Path, spool: Path, outcome: int) -> Notice:
     if outcome == dp.DP_SEAL_NEWER:
         return Notice("newer_format", str(newer_format(spool)))
     if spool.is_symlink() and not spool.exists():
         host = name["host"] if (name := _NAME.fullmatch(spool.name)) else "another host"
-        return Notice("uncollected", f"{os.readlink(spool)} on {host} is left out; run `dualprof collect` on that host")
+        remedy = f"run {command_on(trace, 'collect')} on that host"
+        return Notice("uncollected", f"{os.readlink(spool)} on {host} is left out; {remedy}")
     if spool.stat().st_size == 0:
         return Notice("damaged", f"{spool} is empty, so its process is left out; remove it unless that still runs")
     if not os.access(spool, os.R_OK):

@@ -43,8 +43,13 @@ def read_process(connection: sqlite3.Connection, row: int, run_start_ns: int, si
     start = _bounded(started_ns - run_start_ns)
     clocks = _read_clocks(connection, row, start)
     stacks = rows_of(connection, "stacks", row, "thread tid t:state kind site n:since_ns lock")
+    stored = dict(zip(names, values, strict=False))
+    block_threads, index_is_damaged = list_blocks(connection, row, stored["timeline_events"], "thread tid")
+    notices = [Notice(*notice) for notice in rows_of(connection, "warnings", row, "t:code t:message")]
+    if index_is_damaged:
+        notices.append(Notice("damaged", "the trace's index of blocks is damaged, so they are read without it"))
     return Process(
-        **dict(zip(names, values, strict=False)),
+        **stored,
         exited=state == "exited",
         has_open_spans=bool(has_open_spans),
         start_ns=start,
@@ -54,11 +59,11 @@ def read_process(connection: sqlite3.Connection, row: int, run_start_ns: int, si
         ns_per_tick=tick if 0.001 < tick < 1000 else 1.0,
         sites=sites,
         totals=_read_totals(connection, row, _device_rate(clocks)),
-        threads=_read_threads(connection, row),
+        threads=_read_threads(connection, row, block_threads),
         stacks=tuple(StackEntry(*entry[:5], start + entry[5], entry[6]) for entry in stacks),  # type: ignore[call-arg]
         clocks=clocks,
         facts=dict(rows_of(connection, "facts", row, "t:key t:value")),
-        notices=tuple(Notice(*notice) for notice in rows_of(connection, "warnings", row, "t:code t:message")),
+        notices=tuple(notices),
         row=row,
     )
 
@@ -85,8 +90,8 @@ def _read_totals(connection: sqlite3.Connection, row: int, device_rate: float) -
     }
 
 
-def _read_threads(connection: sqlite3.Connection, row: int) -> dict[int, Thread]:
-    seen = list_blocks(connection, row, "thread tid") + rows_of(connection, "stacks", row, "thread tid")
+def _read_threads(connection: sqlite3.Connection, row: int, block_threads: list[Any]) -> dict[int, Thread]:
+    seen = block_threads + rows_of(connection, "stacks", row, "thread tid")
     threads = {thread: Thread(tid) for thread, tid in seen}
     for thread, tid, role, cpus in rows_of(connection, "threads", row, "thread tid role t:cpus?"):
         threads[thread] = Thread(tid, name_of(ThreadRole, role), cpus)

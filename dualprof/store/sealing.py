@@ -48,7 +48,7 @@ def seal(spool: Path, connection: sqlite3.Connection, flags: int = 0) -> int:
     database = ffi.new("struct dp_database *", {"execute": callback})
     outcome = _sealer().dualprof_seal(os.fsencode(spool), database, flags)
     if outcome in (dp.DP_SEAL_FAILED, dp.DP_SEAL_FOREIGN):
-        reason = "it is not a trace" if outcome == dp.DP_SEAL_FOREIGN else "out of memory"
-        failure = failures[0] if failures else sqlite3.DatabaseError(reason)
+        cause = sqlite3.DatabaseError("it is not a trace") if outcome == dp.DP_SEAL_FOREIGN else MemoryError()
+        failure = failures[0] if failures else cause
         raise sqlite3.DatabaseError(failure) if isinstance(failure, TypeError | OverflowError | ValueError) else failure
     return int(outcome)

@@ -12,11 +12,14 @@ from attrs import evolve, frozen
 from dualprof.errors import DualprofError
 from dualprof.model import Notice, Recording
 from dualprof.progress import track
+from dualprof.quoting import command_on
 from dualprof.store.database import connect, holds_trace, is_writable, typed_columns
 from dualprof.store.intake import Intake, LeftOut
+from dualprof.store.integrity import check_tables
 from dualprof.store.locations import Locations
 from dualprof.store.parts import parts_folder
 from dualprof.store.processes import PROCESS_TABLES, read_process
+from dualprof.store.turns import note_turns
 
 _RANK_START_SPREAD_NS = 10**10
 
@@ -51,12 +54,14 @@ class StoredTrace:
         holds_trace(self.path)
         self.writable = not only_read and self.path.parent.is_dir() and is_writable(self.path)
         self._spools = Intake(self.path, may_seal=self.writable, with_timeline=with_timeline)
+        self._damaged_tables = check_tables(self.path) if holds_trace(self.path) else {}
         self.runs = self._number_runs()
 
     @property
     def notices(self) -> list[Notice]:
-        """Of all the spools that could not be read."""
-        return [spool.notice for spool in self._spools.left_out if os.path.lexists(spool.part.path)]
+        """Of all the spools and tables that could not be read."""
+        spools = [spool.notice for spool in self._spools.left_out if os.path.lexists(spool.part.path)]
+        return [*spools, *self._damaged_tables.values()]
 
     def close(self) -> None:
         self._spools.close()
@@ -89,12 +94,14 @@ class StoredTrace:
         if not found:
             first, last = self.runs[0].number, self.runs[-1].number
             held = f"only run {last}" if first == last else f"runs {first} to {last}"
-            raise DualprofError(f"{self.path} has no run {number}: it holds {held}; `dualprof runs` lists them")
+            remedy = f"{command_on(self.path, 'runs')} lists them"
+            raise DualprofError(f"{self.path} has no run {number}: it holds {held}; {remedy}")
         return found[-1]
 
     def load(self, entry: RunEntry, started_ns: int, *, locate: bool) -> Recording:
         """Times are counted from `started_ns`."""
-        locations = Locations(self.path if holds_trace(self.path) else None, self.writable)
+        has_locations = holds_trace(self.path) and "locations" not in self._damaged_tables
+        locations = Locations(self.path if has_locations else None, self.writable)
         processes = []
         for database, members in groupby(sorted(entry.members, key=lambda m: m.database), lambda m: m.database):
             rows = [member.row for member in members]
@@ -106,6 +113,8 @@ class StoredTrace:
                     writable = self.writable and database == self.path
                     processes.append(evolve(process, alive=alive, writable=writable, database=str(database.absolute())))
         notices = [spool.notice for spool in self._left_out_of(entry)]
+        notices += self._damaged_tables.values()
+        notices += note_turns(processes) if entry.members[0].run_key.startswith("job-") else []
         return Recording(entry.number, started_ns, tuple(processes), (*notices, *locations.notices))
 
     def _left_out_of(self, entry: RunEntry) -> list[LeftOut]:
@@ -120,9 +129,8 @@ class StoredTrace:
             raise DualprofError(f"{self.path} is read-only, so no run can be dropped from it")
         for entry in entries:
             if any(member.database != self.path for member in entry.members):
-                raise DualprofError(
-                    f"run {entry.number} may still be running; if it was killed, run `dualprof collect` on its hosts"
-                )
+                remedy = f"if it was killed, run {command_on(self.path, 'collect')} on its hosts"
+                raise DualprofError(f"run {entry.number} may still be running; {remedy}")
         if not entries:
             return
         with connect(self.path) as connection:

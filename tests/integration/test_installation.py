@@ -51,13 +51,47 @@ def check_installation(home):
     assert "work.c" in (folder / "page.html").read_text()
 
 
-def test_pip_install(source, home):
-    install(home, "--no-deps", source)
-    shutil.rmtree(source)
-    # Borrowing the dependencies keeps this quick.
+def borrow_dependencies(home):
+    """It keeps a test quick."""
     [packages] = home.glob("lib/*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+
+
+def test_pip_install(source, home, tmp_path):
+    """One wheel serves every place, since building takes the time."""
+    execute([sys.executable, "-m", "pip", "wheel", "--no-deps", source], tmp_path, timeout=280)
+    shutil.rmtree(source)
+    [wheel] = tmp_path.glob("*.whl")
+
+    # As an environment module offers it: the dependencies are in another folder of PYTHONPATH.
+    (tmp_path / "numpy.py").write_text("raise SystemExit('the module of a user was imported')")
+    for option, pattern in (("--target", "dualprof"), ("--prefix", "lib*/*/site-packages/dualprof")):
+        place = tmp_path / option.strip("-")
+        install(home, "--no-deps", option, place, wheel)
+        [package] = place.glob(pattern)
+        path = f"{tmp_path}:{package.parent}:{sysconfig.get_path('purelib')}"
+        check_command(place / "bin" / "dualprof", place, {"PYTHONPATH": path})
+
+    install(home, "--no-deps", wheel)
+    borrow_dependencies(home)
     check_installation(home)
+    (tmp_path / "link").symlink_to(home / "bin" / "dualprof")  # as pipx makes
+    check_command(tmp_path / "link", home, {})
+
+
+def check_command(command, place, environment):
+    environment = {"PYTHONHOME": "/nowhere", **environment}
+    assert execute([command, "libpath"], place, environment).stdout.startswith(str(place))
+    assert "does not exist" in execute([command, "summarize"], place, environment, status=2).stderr
+
+
+@pytest.mark.optin
+def test_for_one_user(source, tmp_path):
+    venv.create(tmp_path / "system", symlinks=True, system_site_packages=True)
+    user = {"PYTHONUSERBASE": tmp_path / "my base"}
+    install(tmp_path / "system", "--user", "--no-deps", source, environment=user)
+    borrow_dependencies(tmp_path / "system")
+    check_command(tmp_path / "my base" / "bin" / "dualprof", tmp_path / "my base", user)
 
 
 @pytest.mark.optin

@@ -147,8 +147,8 @@ def test_a_spool_of_another_host_is_read_in_place(tmp_path):
 
 def test_collect_takes_what_this_host_left_before_a_reboot(tmp_path, monkeypatch):
     record([program("rank.c"), 5, 0, "kill"], tmp_path, status=-signal.SIGKILL)
-    host, _, namespace = parts._here()
-    monkeypatch.setattr(parts, "_here", lambda: (host, "a later boot", namespace))
+    host, _, namespace = parts.here()
+    monkeypatch.setattr(parts, "here", lambda: (host, "a later boot", namespace))
     assert [part.alive for part in parts.find_parts(tmp_path / "trace.db")] == [None]
     assert parts.collect(tmp_path / "trace.db") == 1
     assert region_count(summary(tmp_path)) == 5
@@ -184,7 +184,8 @@ def test_a_local_spool_is_collected_by_a_command_after_a_kill(tmp_path):
     variables = {**launched("pals", 1), **on_host("far"), "DUALPROF_SPOOL_DIR": local}
     record([program("rank.c"), 5, 0, "kill"], tmp_path, variables, status=-signal.SIGKILL)
     local.rename(away)
-    assert "on far is left out; run `dualprof collect`" in messages(summary(tmp_path), "uncollected")
+    advice = messages(summary(tmp_path), "uncollected")
+    assert f"on far is left out; run `dualprof collect {tmp_path}/trace.db`" in advice
     assert "run `dualprof collect`" in cli(tmp_path, "status", "--format", "csv").stderr
     away.rename(local)
     cli(tmp_path, "collect", tmp_path, environment=on_host("far"))

@@ -15,7 +15,10 @@ from tests.support.profiling import cli, execute, summary
 from tests.support.toolchains import build
 
 RUN = f"{shlex.quote(sys.executable)} -m dualprof run"
-OURS = ("DUALPROF_RUN", "LD_PRELOAD", "ACC_PROFLIB", "ASAN_OPTIONS", "NVTX_INJECTION64_PATH", "LD_LIBRARY_PATH")
+OURS = (
+    *("DUALPROF_RUN", "DUALPROF_RUN_PID", "LD_PRELOAD", "ACC_PROFLIB", "OMP_TOOL_LIBRARIES", "ASAN_OPTIONS"),
+    *("NVTX_INJECTION64_PATH", "LD_LIBRARY_PATH"),
+)
 
 
 def run(folder, *arguments, **options):

@@ -2,9 +2,6 @@
 
 import json
 import re
-import shutil
-import tempfile
-import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from importlib.resources import files
@@ -16,8 +13,9 @@ import duckdb
 from dualprof.analyses.views import VIEWS
 from dualprof.analyses.views.stream import Stream
 from dualprof.analyses.views.tables import TIMELINE_TABLES, Batch, small_tables
-from dualprof.errors import DualprofError
+from dualprof.errors import DualprofError, memory_limit, out_of_memory
 from dualprof.model import NO_STREAM, NONE, Recording
+from dualprof.scratch import Scratch
 
 Connection = duckdb.DuckDBPyConnection
 _SETTINGS: dict[str, Any] = {
@@ -29,6 +27,7 @@ _SETTINGS: dict[str, Any] = {
     "python_enable_replacements": False,
 }
 _MOST_HELD_BYTES = 96 << 20  # A transaction keeps every batch that it has seen, outside the memory limit.
+_NO_MEMORY = re.compile("Allocation failure|bad_alloc|[Ff]ailed to allocate|MemoryError|temporarily unavailable")
 _CONFINEMENT = "SET enable_external_access = false; SET lock_configuration = true"
 
 
@@ -43,6 +42,8 @@ def explained(on_file_error: str = "") -> Iterator[None]:
         yield
     except duckdb.Error as error:
         message = " ".join(re.split(r"\n\s*(?:LINE \d+:|Possible solutions)", str(error))[0].split())
+        if memory_limit() and _NO_MEMORY.search(message):
+            raise out_of_memory() from error
         if isinstance(error, duckdb.OutOfMemoryException):
             remedy = "ask for less at once, or export the run to Parquet"
         elif isinstance(error, duckdb.IOException | duckdb.TransactionException | duckdb.FatalException):
@@ -71,8 +72,8 @@ class Database:
     def __init__(self, recording: Recording, views: Iterable[str], export_folder: Path | None = None) -> None:
         self.views = set(views)
         self._tables = {table for view in self.views for table in VIEWS[view]}
-        folder = tempfile.mkdtemp(prefix="dualprof-", dir=_usable(export_folder))
-        self._remove = weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        self._scratch = Scratch(_usable(export_folder))
+        folder = self._scratch.path
         stream = Stream(recording, "Reading the timeline")
         self._files = "name another place with -o" if export_folder else "TMPDIR says where the views are built"
         with explained(self._files):
@@ -85,7 +86,7 @@ class Database:
 
     def close(self) -> None:
         self._connection.close()
-        self._remove()
+        self._scratch.remove()
 
     def covers(self, views: Iterable[str]) -> bool:
         return all(VIEWS[view] <= self._tables for view in views)

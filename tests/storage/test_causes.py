@@ -1,0 +1,114 @@
+"""A message names the true cause, and a command that it suggests can be pasted."""
+
+import os
+import resource
+import shutil
+import sqlite3
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support.profiling import cli, execute, summary, warning_codes
+from tests.support.storage import assert_refused, command, overwrite, record_rounds, regions_by_run, sql
+
+PAGE = 16384
+RECORDED = ("meta", "processes", "facts", "warnings", "threads", "modules", "sites", "totals", "stacks", "clocks")
+INDEXES = ("sqlite_autoindex_processes_1", "sqlite_autoindex_results_1", "blocks_in_order")
+
+
+@pytest.fixture(scope="module")
+def filled(tmp_path_factory):
+    """A trace with a row in every table."""
+    folder = tmp_path_factory.mktemp("filled")
+    record_rounds(folder, 100, "kill")
+    summary(folder)
+    rows = {"meta": "'a', 1", "warnings": "1, 'a', 'b'", "clocks": "1, 1, 1, 1", "results": "1, 'a', 'b'"}
+    for table, row in {**rows, "stacks": "1, 9, 0, 1, 'in', 1, 1, 1, 1"}.items():
+        sql(folder / "trace.db", f"INSERT INTO {table} VALUES ({row})")
+    assert "damaged" not in warning_codes(summary(folder))
+    return folder / "trace.db"
+
+
+@pytest.fixture
+def trace(filled, tmp_path):
+    return shutil.copy(filled, tmp_path / "trace.db")
+
+
+@pytest.mark.parametrize("offset", [0, PAGE - 512])
+@pytest.mark.parametrize("name", [*RECORDED, "locations", "results", *INDEXES])
+def test_zeros_in_any_table_or_index_are_reported(trace, name, offset):
+    [(page,)] = sql(trace, "SELECT rootpage FROM sqlite_master WHERE name = ?", name)
+    overwrite(trace, (page - 1) * PAGE + offset, bytes(512))
+    done = command("summarize", trace)
+    if name in RECORDED or "processes" in name:
+        assert_refused(done, "is damaged")
+    else:
+        assert (done.status, "is damaged" in done.stdout, "rounds.c" in done.stdout) == (0, True, True)
+
+
+def test_zeros_within_one_long_row_are_reported(trace):
+    sql(trace, "UPDATE facts SET value = ? WHERE key = 'command'", "x" * 2000)
+    overwrite(trace, trace.read_bytes().index(b"x" * 2000) + 100, bytes(512))
+    assert_refused(command("summarize", trace), "is damaged")
+
+
+def test_sqlite_running_out_of_memory_is_not_damage(trace, monkeypatch):
+    def exhaust(*_, **__):
+        raise MemoryError
+
+    monkeypatch.setattr(sqlite3, "connect", exhaust)
+    done = command("summarize", trace)
+    assert_refused(done, "out of memory")
+    assert "damaged" not in done.stderr
+
+
+@pytest.mark.parametrize("megabytes", [50, 80, 200, 230, 260])
+def test_a_low_limit_on_memory_is_named(trace, megabytes):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20, megabytes << 20))
+
+    done = cli(trace.parent, "query", "SELECT count(*) FROM spans", preexec_fn=limit, status=None)
+    assert (done.returncode, f"`ulimit -v {megabytes << 10}`" in done.stderr) in ((0, False), (2, True)), done.stderr
+
+
+@pytest.mark.parametrize("name", ["my run.db", "it's $HOME `x`.db", "-a.db", "a\nb\x1b[2J\udcff.db"], ids=ascii)
+def test_a_suggested_command_can_be_pasted(filled, tmp_path, name):
+    shutil.copy(filled, tmp_path / name)
+    message = cli(tmp_path, "summarize", "--run", 9, "--", name, status=2).stderr
+    assert message[:-1].isprintable()
+    suggested = message.partition("; `")[2].rpartition("`")[0]
+    path = {"PATH": f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"}
+    assert "unfinished" in execute(["bash", "-c", suggested], tmp_path, path).stdout
+
+
+@settings(max_examples=40)
+@given(st.binary(min_size=1).filter(lambda path: b"\0" not in path))
+def test_a_shell_reads_any_quoted_path_back(path):
+    from dualprof.quoting import shell_path
+
+    word = shell_path(os.fsdecode(path))
+    assert word.isprintable()
+    assert execute(["bash", "-c", f"printf %s {word}"], "/", text=False).stdout in (path, b"./" + path)
+
+
+def test_wrapping_keeps_a_command_on_one_line():
+    from dualprof.reports.terminal import wrapped
+
+    suggested = "`dualprof collect 'my `long` run.db'`"
+    assert wrapped(f"so run {suggested} there", 20) == ["so run", suggested, "there"]
+
+
+def test_run_escapes_the_name_of_a_missing_program(tmp_path):
+    assert "a\\x1b[2J" in cli(tmp_path, "run", "a\x1b[2J", status=127).stderr
+    (tmp_path / "my app").touch()
+    assert "did you mean './my app'?" in cli(tmp_path, "run", "my app", status=127).stderr
+
+
+def test_programs_that_a_rank_runs_in_turn_are_one_run_with_a_note(tmp_path):
+    job = {"SLURM_JOB_ID": 1, "SLURM_STEP_ID": 0, "SLURM_NTASKS": 2, "SLURM_NNODES": 1}
+    for rank, noted in ((0, False), (1, False), (0, True)):
+        record_rounds(tmp_path, 1, SLURM_PROCID=rank, **job)
+        assert ("repeated_rank" in warning_codes(summary(tmp_path))) == noted
+    assert regions_by_run(tmp_path / "trace.db") == [3]
