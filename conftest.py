@@ -2,11 +2,9 @@
 
 import os
 
-import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.toolchains import require
-from tests.support.turns import Turns
 
 # What would change a run's settings, threads or rank if the tests were started from a user's shell or a batch job.
 _INHERITED_PREFIXES = (
@@ -30,11 +28,3 @@ def pytest_configure():
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu"):
         require("gpu")
-
-
-@pytest.fixture(autouse=True)
-def turns(tmp_path_factory):
-    folder = tmp_path_factory.getbasetemp()
-    turns = Turns(folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder)
-    with turns.shared():
-        yield turns

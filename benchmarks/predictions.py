@@ -14,6 +14,7 @@ MOST_ERROR_PERCENT = 10
 MOST_LEFT_PERCENT = 5
 PROMISED = ("imbalance", "contention", "serial", "task_chain")
 ON_THE_HOST = (*PROMISED, "task_overhead", "small_regions")
+THREE_CAUSES = {"first": "imbalance", "second": "contention", "third": "serial"}
 HASHED = ("duplicate_transfer", "round_trip")
 ON_A_DEVICE = (*HASHED, "repeated_alloc", "unused_alloc", "unused_transfer")
 
@@ -56,10 +57,22 @@ def compare(source: Path, toolchain: str, options: Options) -> Iterator[Figure]:
     yield Figure(f"{kind}, {toolchain}: findings once repaired, %", left, MOST_LEFT_PERCENT)
 
 
+def three_causes(compiler: str, options: Options) -> Figure:
+    source = EXAMPLES / "three_causes.c"
+    program, environment = build(source, compiler, "-fopenmp"), {"OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "true"}
+    rounds = (advice_on(program, options.scale, environment) for _ in range(options.rounds))
+    findings = min(rounds, key=lambda advice: advice["wall_ns"])["findings"]
+    found = [(each["kind"], each["line"]) for each in findings]
+    planted = [(kind, line_of(source, marker)) for marker, kind in THREE_CAUSES.items()]
+    misplaced = sum(found[rank : rank + 1] != [cause] for rank, cause in enumerate(planted))
+    return Figure(f"three causes, {compiler}: out of order", misplaced, 0)
+
+
 def on_the_host(options: Options) -> Iterator[Figure]:
     for kind in ON_THE_HOST:
         for compiler in ("gcc", "clang"):
             yield from compare(EXAMPLES / kind / "slow.c", compiler, options)
+    yield from (three_causes(compiler, options) for compiler in ("gcc", "clang"))
 
 
 def on_a_device(options: Options) -> Iterator[Figure]:

@@ -1,15 +1,34 @@
-// Faults in shapes that examples/ lacks. The argument picks one. Sleeping stands for work, so load matters little.
+// Faults in shapes that examples/ lacks. The argument picks one. Sleeping stands for work, and a slow thread begins
+// it only once the other is ready to wait, so a busy machine does not shorten the wait.
 #include <omp.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
 static void work(int milliseconds) { usleep(1000 * milliseconds); }
 
+static atomic_int signals;
+
+static void await_signals(int count) {
+  while (signals < count) work(1);
+}
+
+// With two threads: both have started when it returns.
+static void meet(void) {
+  signals++;
+  await_signals(2);
+}
+
 static void alternating(void) {
 #pragma omp parallel
   for (int step = 0; step < 6; step++) {
-    work(omp_get_thread_num() == step % 2 ? 90 : 10);
+    if (omp_get_thread_num() == step % 2) {
+      await_signals(step + 1);
+      work(80);
+    } else {
+      signals++;
+    }
 #pragma omp barrier  // @alternating
   }
 }
@@ -20,7 +39,12 @@ static void second_loop(void) {
 #pragma omp for schedule(dynamic)
     for (int i = 0; i < 20; i++) work(5);
 #pragma omp for schedule(dynamic)  // @second_loop
-    for (int i = 0; i < 4; i++) work(i == 3 ? 400 : 5);
+    for (int i = 0; i < 4; i++) {
+      signals++;
+      if (i < 3) continue;
+      await_signals(4);
+      work(400);
+    }
 #pragma omp single
     work(1);
   }
@@ -29,6 +53,7 @@ static void second_loop(void) {
 static void single(void) {
 #pragma omp parallel
   {
+    meet();
 #pragma omp single  // @single
     work(400);
     work(50);
@@ -41,7 +66,7 @@ static void holder(void) {
 #pragma omp parallel
   {
     if (omp_get_thread_num() == 0) omp_set_lock(&lock);  // @holder
-#pragma omp barrier
+    meet();
     if (omp_get_thread_num() == 1) omp_set_lock(&lock);
     work(omp_get_thread_num() == 0 ? 300 : 1);
     omp_unset_lock(&lock);

@@ -1,4 +1,5 @@
 /* Spends known times in known ways, by sleeping. Its argument picks the way. */
+#include <stdatomic.h>
 #include <string.h>
 
 #include "program.h"
@@ -14,11 +15,22 @@ static void serial(void) {
   usleep(300 * MS);
 }
 
+/* The sleep begins only when the other thread is about to wait, however late that one got a core. */
+static void sleep_on_thread(int number) {
+  static atomic_int is_ready[2];
+  if (omp_get_thread_num() != number) {
+    is_ready[number] = 1;
+    return;
+  }
+  while (!is_ready[number]) usleep(MS);
+  usleep(300 * MS);
+}
+
 static void imbalance(void) {
 #pragma omp parallel  // @slow_primary
-  if (omp_get_thread_num() == 0) usleep(300 * MS);
+  sleep_on_thread(0);
 #pragma omp parallel  // @slow_worker
-  if (omp_get_thread_num() == 1) usleep(300 * MS);
+  sleep_on_thread(1);
 }
 
 static void tasks(void) {
