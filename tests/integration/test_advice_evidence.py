@@ -50,7 +50,6 @@ def single_times(folder):
 
 def test_a_single_whose_end_is_unseen_has_no_time_and_no_finding(tmp_path):
     binary = shutil.copy2(build(SINGLES, "gcc", "-fopenmp"), tmp_path)
-    os.utime(binary)
     record([binary], tmp_path)
     nowait, waits = line_of(SINGLES, "nowait"), line_of(SINGLES, "waits")
     times = single_times(tmp_path)

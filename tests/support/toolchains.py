@@ -81,8 +81,8 @@ def _fingerprint(command):
     for argument in arguments:
         _read_with_includes(ROOT / argument, folders, inputs)
     digest = hashlib.sha256(repr((command, os.stat(driver).st_mtime_ns)).encode())
-    for content in inputs.values():
-        digest.update(hashlib.sha256(content).digest())
+    for path, content in inputs.items():  # A source that is younger than its program is not read for lines.
+        digest.update(hashlib.sha256(content).digest() + str(path.stat().st_mtime_ns).encode())
     return digest.hexdigest()[:20]
 
 

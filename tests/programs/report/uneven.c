@@ -2,12 +2,20 @@
 // times. It all lies in a range whose name is markup. Usage: uneven STEPS TURNS
 #include <dualprof.h>
 #include <omp.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 static void lopsided(void) {
+  atomic_int started = 0;
 #pragma omp parallel  // @lopsided
-  if (omp_get_thread_num() == 0) usleep(40000);
+  {
+    started++;
+    if (omp_get_thread_num() == 0) {
+      while (started < omp_get_num_threads()) usleep(100);  // The others may be waiting for a core.
+      usleep(40000);
+    }
+  }
 }
 
 static long take_turns(long turns) {
