@@ -2,15 +2,27 @@
 
 TYPE_CHECKING = False  # Importing typing would slow the start of `dualprof run`.
 if TYPE_CHECKING:
+    from dualprof.analyses.advice import Advice, Finding
+    from dualprof.analyses.diff import Diff
+    from dualprof.analyses.summary import Summary
     from dualprof.api import Result, Run, Span, Trace, diff, open
     from dualprof.errors import DualprofError
 
-__all__ = ["DualprofError", "Result", "Run", "Span", "Trace", "diff", "open"]
+    __version__: str
+
+__all__ = ["Advice", "Diff", "DualprofError", "Finding", "Result", "Run", "Span", "Summary", "Trace", "diff", "open"]
+_HOMES = {"Diff": "analyses.diff", "Finding": "analyses.advice"}
 
 
 def __getattr__(name: str) -> object:
-    if name not in __all__:
-        raise AttributeError(f"module 'dualprof' has no attribute '{name}'")
     from importlib import import_module
 
-    return getattr(import_module("dualprof.api"), name)
+    if name == "__version__":
+        return import_module("importlib.metadata").version("dualprof")
+    if name not in __all__:
+        raise AttributeError(f"module 'dualprof' has no attribute '{name}'")
+    return getattr(import_module(f"dualprof.{_HOMES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

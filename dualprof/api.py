@@ -12,15 +12,15 @@ from dualprof.analyses.advice import Advice, advise
 from dualprof.analyses.runs import RunInfo, describe_run
 from dualprof.analyses.status import Status, find_status
 from dualprof.analyses.summary import Summary, summarize
-from dualprof.analyses.views.results import SPAN_VIEWS, Result, Span, check_kinds, read_spans
-from dualprof.analyses.workers import using_scheduler
 from dualprof.errors import DualprofError
-from dualprof.model import Recording
+from dualprof.model import Notice, Recording
+from dualprof.passes import using_scheduler
+from dualprof.query.results import SPAN_VIEWS, Result, Span, check_kinds, read_spans
 from dualprof.store import RunEntry, StoredTrace
 
 if TYPE_CHECKING:  # These load on first use, so that `summarize` starts quickly.
     from dualprof.analyses.diff import Diff
-    from dualprof.analyses.views.database import Database
+    from dualprof.query.database import Database
 
 __all__ = ["DualprofError", "Result", "Run", "Span", "Trace", "diff", "open"]
 
@@ -93,7 +93,7 @@ class Run:
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> Result:
         """One read-only query on the views of docs/query.md. Each `?` in it takes a parameter."""
-        from dualprof.analyses.views.database import check, views_in
+        from dualprof.query.database import check, views_in
 
         check(sql, parameters)
         return Result(self._views(views_in(sql)), sql, parameters)
@@ -103,8 +103,29 @@ class Run:
         check_kinds(kinds)
         return read_spans(self._views(SPAN_VIEWS), kinds)
 
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        to: str,
+        *,
+        group_by: str = "stream",
+        start_ns: int | None = None,
+        end_ns: int | None = None,
+    ) -> tuple[Notice, ...]:
+        """`to` is "perfetto", "otf2", "parquet" or "sqlite". Gives the warnings that the command prints."""
+        from dualprof.reports.exports import export
+
+        return export(self._recording_in_job, to, os.fspath(path), group_by, start_ns, end_ns)
+
+    def report(
+        self, path: str | os.PathLike[str] = "report.html", *, start_ns: int | None = None, end_ns: int | None = None
+    ) -> None:
+        from dualprof.reports.page import write_page
+
+        write_page(self._recording, os.fspath(path), start_ns, end_ns)
+
     def _views(self, names: Collection[str]) -> "Database":
-        from dualprof.analyses.views.database import Database
+        from dualprof.query.database import Database
 
         if not self._database or not self._database.covers(names):
             views = {*names, *(self._database.views if self._database else ())}

@@ -4,12 +4,24 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import zip_longest
+from operator import or_
 
 from attrs import frozen
 
-from dualprof.analyses.findings.ledger import Evidence
 from dualprof.model import Process
+
+_ANY_NUMBER = 1 << 16
+
+
+@frozen
+class TeamSizes:
+    """As far as a process's timeline was read."""
+
+    largest: int  # the most threads that worked in one region, nested teams included
+    running: int  # the most that were in regions at the same time
+    is_whole: bool
 
 
 @frozen
@@ -28,19 +40,24 @@ def cpu_mask(cpus: str) -> int:
     return mask
 
 
-def bindings(process: Process, evidence: Evidence | None = None) -> Counter[str]:
+def bindings(process: Process, teams: TeamSizes | None = None) -> Counter[str]:
     """How many threads that ran at the same time had each set of CPUs."""
     counts = Counter(thread.cpus for thread in process.threads.values() if thread.cpus and thread.role != "helper")
     if not counts and process.facts.get("cpus"):
         return Counter([process.facts["cpus"]])
-    share = min(_running(process, counts.total(), evidence) / max(counts.total(), 1), 1)
+    share = min(_running(process, counts.total(), teams) / max(counts.total(), 1), 1)
     return Counter({cpus: round(count * share) for cpus, count in counts.items()})
 
 
-def _running(process: Process, threads: int, evidence: Evidence | None) -> int:
+def usable_cpus(process: Process) -> int:
+    """How many CPUs its threads may run on between them."""
+    return reduce(or_, map(cpu_mask, bindings(process)), 0).bit_count() or _ANY_NUMBER
+
+
+def _running(process: Process, threads: int, teams: TeamSizes | None) -> int:
     """Pools that take turns sleep meanwhile. Without a whole timeline, the totals tell how many overlapped."""
-    seen = evidence.running if evidence else 0
-    if evidence and seen and evidence.until_ns is None:
+    seen = teams.running if teams else 0
+    if teams and seen and teams.is_whole:
         return seen
     if process.active_threads > 1:
         pools = max(math.ceil(process.active_ns / max(process.duration_ns, 1)), 1)
@@ -49,11 +66,11 @@ def _running(process: Process, threads: int, evidence: Evidence | None) -> int:
     return max(min(threads, process.number("peak_threads") - helpers), seen, 1)
 
 
-def find_crowding(processes: Sequence[Process], evidence: Sequence[Evidence] = ()) -> Crowding | None:
+def find_crowding(processes: Sequence[Process], teams: Sequence[TeamSizes] = ()) -> Crowding | None:
     """The worst case of more threads than CPUs. Ranks on one host run at once; other processes may not."""
     by_rank: dict[tuple[str, int], Counter[str]] = defaultdict(Counter)
     groups = []
-    for process, seen in zip_longest(processes, evidence):
+    for process, seen in zip_longest(processes, teams):
         if process.rank is None:
             groups.append((process.host, bindings(process, seen)))
         else:

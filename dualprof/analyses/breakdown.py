@@ -5,8 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from attrs import frozen
 
-from dualprof.analyses.intervals import Coverage
-from dualprof.model import DEVICE_KINDS, NONE, Kind, Process, Window, among
+from dualprof.correlate import Window
+from dualprof.model import DEVICE_KINDS, NONE, Kind, Process, among
+from dualprof.model.intervals import Coverage
+from dualprof.model.rows import select
+from dualprof.passes import Pass
 
 
 @frozen
@@ -20,33 +23,40 @@ class Breakdown:
     paused_ns: int
 
 
+@frozen
 class Overlap:
-    """How much of the threads' active time is left when simultaneous regions of different threads count once."""
+    """What is left when simultaneous regions and device calls of different threads count once."""
 
-    def __init__(self) -> None:
-        self._coverage = Coverage()
-        self._summed_ns = 0
+    covered_ns: int = 0
+    summed_ns: int = 0
+    region_share: float = 1  # the same ratio for regions alone
 
-    @staticmethod
-    def matters(process: Process) -> bool:
-        return process.active_threads > 1
+
+class Concurrency(Pass[Overlap]):
+    stored_as = Overlap
+
+    def __init__(self, process: Process) -> None:
+        self._all, self._regions = Coverage(), Coverage()
+        self.is_done = process.active_threads <= 1
 
     def add(self, window: Window) -> None:
-        spans = window.spans
-        outermost = spans[among(spans.kind, (Kind.PARALLEL, Kind.TEAMS, *DEVICE_KINDS)) & (spans.region == NONE)]
-        self._coverage.add(outermost.start, outermost.end)
-        self._summed_ns += int((outermost.end - outermost.start).sum())
+        spans = select(window.spans, (Kind.PARALLEL, Kind.TEAMS, *DEVICE_KINDS))
+        spans = spans[spans.region == NONE]
+        for coverage, own in ((self._all, spans), (self._regions, spans[~among(spans.kind, DEVICE_KINDS)])):
+            coverage.add(own.start, own.end)
 
-    def result(self) -> tuple[int, int]:
-        """The time covered, and the sum of the times."""
-        return self._coverage.total_ns, self._summed_ns
+    def finish(self) -> Overlap:
+        regions = self._regions
+        return Overlap(
+            self._all.total_ns, self._all.summed_ns, regions.total_ns / regions.summed_ns if regions.summed_ns else 1
+        )
 
 
-def split_process(process: Process, overlap: tuple[int, int] | None = None) -> Breakdown:
+def split_process(process: Process, overlap: Overlap | None = None) -> Breakdown:
     active = max(process.active_ns, 0)
-    if overlap and overlap[1]:
-        covered, summed = overlap
-        active = covered if process.timeline_end_ns is None else round(active * covered / summed)
+    if overlap and overlap.summed_ns:
+        is_whole = process.timeline_end_ns is None
+        active = overlap.covered_ns if is_whole else round(active * overlap.covered_ns / overlap.summed_ns)
     active = min(active, process.duration_ns)
     scale = active / process.active_ns if process.active_ns > 0 else 0
     device = min(max(round(process.device_ns * scale), 0), active)

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from dualprof.analyses.binding import find_crowding
-from dualprof.analyses.findings.ledger import Evidence
+from dualprof.analyses.binding import TeamSizes, find_crowding
 from dualprof.model import Kind, Notice, Process, Recording
 from dualprof.units import duration, plural
 
@@ -38,8 +37,8 @@ _RECORD_FAULTS = {
 }
 
 
-def list_caveats(recording: Recording, evidence: Sequence[Evidence] = ()) -> list[Notice]:
-    """`evidence` has each process's, if the timeline was read."""
+def list_caveats(recording: Recording, teams: Sequence[TeamSizes] = ()) -> list[Notice]:
+    """`teams` has each process's, if the timeline was read."""
     processes = recording.processes
     notices = [
         *_unfinished(processes),
@@ -47,7 +46,7 @@ def list_caveats(recording: Recording, evidence: Sequence[Evidence] = ()) -> lis
         *recording.notices,
         *(notice for process in processes for notice in process.notices),
         *_empty(processes),
-        *_crowded(processes, evidence),
+        *_crowded(processes, teams),
         *_missing_ranks(processes),
         *_hosts(processes),
         *_device_records(processes),
@@ -98,8 +97,8 @@ def _empty(processes: Sequence[Process]) -> Iterator[Notice]:
     yield Notice("empty", f"no construct was recorded: {reason}")
 
 
-def _crowded(processes: Sequence[Process], evidence: Sequence[Evidence]) -> Iterator[Notice]:
-    if case := find_crowding(processes, evidence):
+def _crowded(processes: Sequence[Process], teams: Sequence[TeamSizes]) -> Iterator[Notice]:
+    if case := find_crowding(processes, teams):
         yield Notice(
             "shared_core",
             f"{case.threads} threads share {plural(case.cpu_count, 'core')} (CPUs {case.cpus} of {case.host}), so "

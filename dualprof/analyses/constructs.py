@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from attrs import evolve, field, frozen
 
-from dualprof.model import DEVICE_KINDS, TRANSFER_KINDS, Kind, Location, Process, Totals, name_of
+from dualprof.model import DEVICE_KINDS, TRANSFER_KINDS, Kind, Location, Process, Timing, Totals, name_of
 
 _PARTS_OF_OTHERS = {Kind.IMPLICIT_TASK, Kind.JOIN, Kind.TASKGROUP_WAIT, Kind.IMPLICIT_DATA, Kind.ARGUMENTS}
 # Every thread of the team runs these at once, so their time is the mean over the team.
@@ -44,7 +44,7 @@ class _Key(NamedTuple):
 def list_constructs(processes: Sequence[Process]) -> list[Construct]:
     """The costliest first. Processes add up."""
     sums: dict[_Key, Totals] = defaultdict(Totals)
-    timings: dict[_Key, set[str]] = defaultdict(set)
+    timings: dict[_Key, set[Timing | None]] = defaultdict(set)
     approximate = set()
     for process in processes:
         for number, totals in process.totals.items():
@@ -52,7 +52,7 @@ def list_constructs(processes: Sequence[Process]) -> list[Construct]:
             if site.kind and site.kind not in _PARTS_OF_OTHERS:
                 key = _Key(site.model, site.kind, site.location, site.name)
                 sums[key] += totals
-                timings[key].add(site.timing)
+                timings[key].add(process.timing(number))
                 if site.location.approximate:
                     approximate.add((key.kind, key.location))
     _join_data_regions(sums)
@@ -71,15 +71,10 @@ def _join_data_regions(sums: dict[_Key, Totals]) -> None:
             sums[enter._replace(name=None)] += sums.pop(enter) + evolve(sums.pop(leave), count=0)
 
 
-def _timing(totals: Totals, timings: set[str]) -> str | None:
-    if totals.device_count:
-        return "device"
-    return "enqueue" if "enqueue" in timings else "host" if "whole" in timings else None
-
-
-def _row(key: _Key, totals: Totals, timings: set[str], all_ns: int, approximate: bool) -> Construct:
-    timing = _timing(totals, timings) if key.kind in DEVICE_KINDS else None
-    is_timed = timing is not None if key.kind in DEVICE_KINDS else key.kind != Kind.SINGLE or "none" not in timings
+def _row(key: _Key, totals: Totals, timings: set[Timing | None], all_ns: int, approximate: bool) -> Construct:
+    known = [each for each in timings if each is not None and key.kind in DEVICE_KINDS]
+    timing = name_of(Timing, min(known)) if known else None
+    is_timed = timing is not None if key.kind in DEVICE_KINDS else key.kind != Kind.SINGLE or None not in timings
     on_host_ns = totals.wall_ns if key.kind in _TEAM_WIDE else totals.time_ns
     wall_ns = totals.device_ns if timing == "device" else totals.wall_ns
     return Construct(

@@ -7,7 +7,7 @@ import numpy as np
 from attrs import define, field, frozen
 
 from dualprof.analyses.constructs import Construct
-from dualprof.analyses.intervals import Coverage
+from dualprof.correlate import Window
 from dualprof.model import (
     NO_STREAM,
     NONE,
@@ -17,10 +17,12 @@ from dualprof.model import (
     Location,
     Operations,
     Process,
-    Window,
+    Timing,
     among,
     name_of,
 )
+from dualprof.model.intervals import Coverage
+from dualprof.passes import Pass
 
 _DIRECTIONS = [name_of(Kind, kind) for kind in TRANSFER_KINDS]
 
@@ -121,17 +123,14 @@ class _Tally:
     on_host: int = 0
     busy: Coverage = field(factory=Coverage)
 
-    def add(self, operations: Operations, whole_sites: list[int]) -> None:
+    def add(self, operations: Operations) -> None:
         kernels = int((operations.kind == int(Kind.KERNEL)).sum())
         self.kernels += kernels
         self.copies += len(operations) - kernels
         self.bytes += int(np.maximum(operations.bytes, 0).sum())
-        on_device = operations.device_start != NONE
-        on_host = ~on_device & np.isin(operations.site, whole_sites)
-        self.on_device += int(on_device.sum())
-        self.on_host += int(on_host.sum())
-        self.busy.add(operations.device_start[on_device], operations.device_end[on_device])
-        self.busy.add(operations.start[on_host], operations.end[on_host])
+        self.on_device += int((operations.timing == Timing.DEVICE).sum())
+        self.on_host += int((operations.timing == Timing.HOST).sum())
+        self.busy.add(operations.start[operations.is_timed], operations.end[operations.is_timed])
 
     @property
     def known_bytes(self) -> int | None:
@@ -142,35 +141,25 @@ class _Tally:
         return self.busy.total_ns if self.on_device or self.on_host else None
 
 
-def sites_timed_on_host(process: Process) -> list[int]:
-    """Not those that the device times: there the host's span holds more than the operation."""
-    untimed = (site for site, totals in process.totals.items() if not totals.device_count)
-    return [site for site in untimed if process.site(site).timing == "whole"]
-
-
-class DeviceUse:
-    """Reads one process's timeline."""
+class DeviceUse(Pass[list[Device]]):
+    stored_as = list[Device]
 
     def __init__(self, process: Process) -> None:
         self._process = process
-        self._whole_sites = sites_timed_on_host(process)
         self._devices: dict[int, _Tally] = defaultdict(_Tally)
         self._lanes: dict[tuple[int, str, int], _Tally] = defaultdict(_Tally)
-
-    @staticmethod
-    def matters(process: Process) -> bool:
-        return any(site.kind in WORK_KINDS or site.kind == Kind.ALLOC for site in process.sites.values())
+        self.is_done = not process.has(*WORK_KINDS)
 
     def add(self, window: Window) -> None:
         work = window.operations[among(window.operations.kind, WORK_KINDS)]
         for device in np.unique(work.device).tolist():
             own = work[work.device == device]
-            self._devices[device].add(own, self._whole_sites)
+            self._devices[device].add(own)
             for grouping, column in (("stream", own.stream), ("queue", own.queue)):
                 for lane in np.unique(column).tolist():
-                    self._lanes[device, grouping, lane].add(own[column == lane], self._whole_sites)
+                    self._lanes[device, grouping, lane].add(own[column == lane])
 
-    def result(self) -> list[Device]:
+    def finish(self) -> list[Device]:
         numbers = (key.removeprefix("peak_bytes.") for key in self._process.facts if key.startswith("peak_bytes."))
         with_memory = {int(number) for number in numbers if number.isascii() and number.isdigit()}
         return [self._device(number) for number in sorted({*self._devices, *with_memory})]

@@ -1,13 +1,17 @@
 """How far the ranks of a job differ."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 
+import numpy as np
 from attrs import frozen
 
 from dualprof.analyses.breakdown import Breakdown
-from dualprof.model import Process
+from dualprof.model import NONE, Column, Process, Table
+from dualprof.model.context import Metric
+from dualprof.passes import across
+
+WALL, ACTIVE = METRICS = Metric("wall", "wall time"), Metric("active", "time in regions and on devices")
 
 
 @frozen
@@ -26,28 +30,77 @@ class Ranks:
     slowest_by: str  # "active" or "wall"
 
 
-def compare_ranks(processes: Sequence[Process], splits: Sequence[Breakdown]) -> Ranks | None:
-    """Ranks that wait for each other all take the same wall time, so the measure that differs more decides."""
-    members = defaultdict(list)
-    for process, split in zip(processes, splits, strict=True):
-        if process.rank is not None:
-            members[process.rank].append((process, split.work_ns + split.waiting_ns + split.device_ns))
-    if len(members) < 2:
+@frozen
+class Rank:
+    """Its processes together. Those without a rank are one too."""
+
+    number: int | None
+    start_ns: int
+    end_ns: int
+    active_ns: int
+    load_ns: float  # the same, with processes that run at once sharing the clock
+    shares: dict[int, float]  # of the clock, by the index of each process
+
+
+@frozen(eq=False)
+class _Lives(Table):
+    process: Column
+    rank: Column
+    start: Column
+    end: Column
+    active: Column
+
+
+def merge_ranks(processes: Sequence[Process], splits: Sequence[Breakdown]) -> list[Rank]:
+    rows = [
+        (
+            index,
+            NONE if each.rank is None else each.rank,
+            each.start_ns,
+            each.end_ns,
+            split.work_ns + split.waiting_ns + split.device_ns,
+        )
+        for index, (each, split) in enumerate(zip(processes, splits, strict=True))
+    ]
+    partitions = across(_merge, [_Lives(*np.array(rows).T)], lambda lives: lives.rank)
+    return sorted((rank for ranks in partitions for rank in ranks), key=lambda rank: rank.number or 0)
+
+
+def _merge(lives: _Lives) -> list[Rank]:
+    ranks = []
+    for number in np.unique(lives.rank).tolist():
+        own = lives[lives.rank == number]
+        shares = _shares(own) if len(own) > 1 else np.ones(1)
+        times = (int(own.start.min()), int(own.end.max()), int(own.active.sum()), float(own.active @ shares))
+        by_process = dict(zip(own.process.tolist(), shares.tolist(), strict=True))
+        ranks.append(Rank(None if number == NONE else number, *times, by_process))
+    return ranks
+
+
+def _shares(lives: _Lives) -> Column:
+    """For each, 1 over the mean number of processes at work during its life. A parent that only waits is not one."""
+    starts, ends = lives.start, np.maximum(lives.end, lives.start + 1)
+    weights = np.where(lives.active * 100 > ends - starts, 1.0, 0.0)
+    times = np.append(starts, ends)
+    order = np.argsort(times, kind="stable")
+    running = np.cumsum(np.append(weights, -weights)[order])[:-1]
+    area = np.empty(len(times))
+    area[order] = np.append(0, np.cumsum(running * np.diff(times[order])))
+    return 1 / ((area[len(starts) :] - area[: len(starts)]) / (ends - starts) + 1 - weights)  # type: ignore[no-any-return]
+
+
+def compare_ranks(merged: Sequence[Rank]) -> Ranks | None:
+    """Ranks that wait for each other all take the same wall time, so the metric that differs more decides."""
+    ranks = {rank.number: rank for rank in merged if rank.number is not None}
+    if len(ranks) < 2:
         return None
-    measures = {
-        "active": {rank: sum(active for _, active in own) for rank, own in members.items()},
-        "wall": {
-            rank: max(process.end_ns for process, _ in own) - min(process.start_ns for process, _ in own)
-            for rank, own in members.items()
-        },
+    times = {
+        ACTIVE: {number: rank.active_ns for number, rank in ranks.items()},
+        WALL: {number: rank.end_ns - rank.start_ns for number, rank in ranks.items()},
     }
-    spreads = {
-        name: Spread(min(times.values()), round(fmean(times.values())), max(times.values()))
-        for name, times in measures.items()
-    }
-    excess = {name: spread.max_ns - spread.mean_ns for name, spread in spreads.items()}
+    active, wall = (Spread(min(own.values()), round(fmean(own.values())), max(own.values())) for own in times.values())
     # Ranks that end together differ in wall time only by when the launcher started them.
-    ends = [max(process.end_ns for process, _ in own) for own in members.values()]
-    excess["wall"] = min(excess["wall"], max(ends) - round(fmean(ends)))
-    by = "active" if 2 * excess["active"] >= excess["wall"] else "wall"
-    return Ranks(len(members), spreads["wall"], spreads["active"], max(measures[by], key=measures[by].__getitem__), by)
+    ends = [rank.end_ns for rank in ranks.values()]
+    late_ns = min(wall.max_ns - wall.mean_ns, max(ends) - round(fmean(ends)))
+    by = ACTIVE if 2 * (active.max_ns - active.mean_ns) >= late_ns else WALL
+    return Ranks(len(ranks), wall, active, max(times[by], key=times[by].__getitem__), by.name)

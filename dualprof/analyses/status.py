@@ -10,7 +10,7 @@ from dualprof.model import Kind, Location, Notice, Process, Recording, StackEntr
 # Parts of a construct go by the names that a programmer knows.
 _SHOWN_AS = {Kind.IMPLICIT_TASK: Kind.PARALLEL, Kind.JOIN: Kind.BARRIER}
 _HIDDEN = (Kind.TASKGROUP_WAIT, Kind.IMPLICIT_DATA, Kind.ARGUMENTS)
-_LEAST_DEADLOCK_NS = 100_000_000
+_MIN_DEADLOCK_NS = 100_000_000
 
 
 @frozen
@@ -85,7 +85,7 @@ def _process_status(process: Process) -> ProcessStatus:
         holder = _holder(process, awaited[0]) if awaited else None
         threads.append(ThreadStatus(entries[0].tid, _stack(process, entries, now), holder, now - entries[0].since_ns))
     # A live process's threads are read one after another, so only those that stand still can be judged.
-    still = [thread for thread in threads if process.alive is False or thread.quiet_ns > _LEAST_DEADLOCK_NS]
+    still = [thread for thread in threads if process.alive is False or thread.quiet_ns > _MIN_DEADLOCK_NS]
     who = (process.pid, process.rank, process.host, process.alive, process.exited)
     return ProcessStatus(*who, tuple(threads), _deadlocked(still))
 

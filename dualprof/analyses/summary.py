@@ -2,19 +2,19 @@
 
 from attrs import frozen
 
-from dualprof.analyses.advice import Finding, advise_from
+from dualprof.analyses.advice import Advice, Efficiency, Finding, advice_passes, advise
 from dualprof.analyses.binding import bindings
-from dualprof.analyses.breakdown import Breakdown, split_process, split_run
-from dualprof.analyses.caveats import list_caveats
+from dualprof.analyses.breakdown import Breakdown, Concurrency, split_process, split_run
 from dualprof.analyses.constructs import Construct, list_constructs
-from dualprof.analyses.devices import Offload, summarize_offload
-from dualprof.analyses.efficiency import Efficiency
-from dualprof.analyses.ranks import Ranks, compare_ranks
-from dualprof.analyses.scan import damage_notices, scan_processes
+from dualprof.analyses.devices import DeviceUse, Offload, summarize_offload
+from dualprof.analyses.ranks import Ranks, compare_ranks, merge_ranks
 from dualprof.model import Notice, Process, Recording
+from dualprof.passes import Results, walk
 
 _FINDINGS = 3
-_MOST_EVENTS_FOR_FINDINGS = 6_000_000
+_MAX_EVENTS_FOR_FINDINGS = 6_000_000
+_MIN_EVENTS_A_PROCESS = 250_000
+_ONLY_FOR_ADVICE = ("not_hashed", "one_thread", "late_threads", "ranks")
 
 
 @frozen
@@ -51,15 +51,15 @@ class Summary:
     rank: int | None = None  # the one that was chosen
 
 
-def summarize(recording: Recording) -> Summary:
+def summarize(recording: Recording, results: Results | None = None, advice: Advice | None = None) -> Summary:
+    """A caller that has walked with `advice_passes`, and has the advice, gives them."""
     processes = recording.processes
-    scans = scan_processes(processes, _MOST_EVENTS_FOR_FINDINGS)
-    splits = [split_process(process, scan.overlap) for process, scan in zip(processes, scans, strict=True)]
-    constructs = list_constructs(processes)
-    advice = advise_from(recording, scans)
-    basis = [notice for notice in advice.warnings if notice.code in ("extrapolated", "rank_imbalance")]
-    warnings = [*damage_notices(scans), *list_caveats(recording, [scan.evidence for scan in scans]), *basis]
-    damaged = sum(scan.damaged_events for scan in scans)
+    limit = max(_MAX_EVENTS_FOR_FINDINGS // len(processes), _MIN_EVENTS_A_PROCESS)
+    is_long = any(process.timeline_events > limit for process in processes)
+    results = results or walk(processes, advice_passes(limit if is_long else None))
+    advice = advice or advise(recording, results)
+    splits = list(map(split_process, processes, results.of(Concurrency)))
+    constructs, damaged = list_constructs(processes), results.damaged_events
     cuts = [process.timeline_end_ns for process in processes if process.timeline_end_ns is not None]
     return Summary(
         run=recording.number,
@@ -71,12 +71,12 @@ def summarize(recording: Recording) -> Summary:
         started_ns=recording.started_ns,
         breakdown=split_run(processes, splits),
         processes=tuple(map(_describe, processes, splits)),
-        ranks=compare_ranks(processes, splits),
+        ranks=compare_ranks(merge_ranks(processes, splits)),
         constructs=tuple(constructs),
-        offload=summarize_offload(constructs, [device for scan in scans for device in scan.devices]),
+        offload=summarize_offload(constructs, [device for own in results.of(DeviceUse) for device in own]),
         findings=advice.findings[:_FINDINGS],
         efficiency=advice.efficiency,
-        warnings=tuple(warnings),
+        warnings=tuple(notice for notice in advice.warnings if notice.code not in _ONLY_FOR_ADVICE),
         rank=recording.rank,
     )
 

@@ -34,9 +34,9 @@ class _Parser(argparse.ArgumentParser):
 
 def dispatch(arguments: list[str]) -> int:
     if arguments[:1] == ["--version"]:
-        from importlib.metadata import version
+        from dualprof import __version__
 
-        print(f"dualprof {version('dualprof')}")
+        print(f"dualprof {__version__}")
         return 0
     if not arguments or arguments[0] not in COMMANDS:
         _refuse_or_help(arguments)

@@ -3,11 +3,11 @@ from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 
 from dualprof import api
-from dualprof.analyses.views import VIEWS
 from dualprof.cli.options import add_format
 from dualprof.cli.sources import add_sources, open_run
 from dualprof.errors import DualprofError
 from dualprof.model import Notice
+from dualprof.query import VIEWS
 from dualprof.reports.rows import print_rows
 from dualprof.reports.terminal import print_warnings
 

@@ -1,11 +1,8 @@
 """The options that choose a stretch of a run."""
 
 import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError
 from decimal import Decimal
-
-from dualprof.errors import DualprofError
-from dualprof.units import duration
 
 _SPELLINGS = {
     1: "ns nsec nanosecond",
@@ -39,15 +36,3 @@ def add_stretch(parser: ArgumentParser) -> None:
         "--start", type=moment_ns, metavar="TIME", help="leave out what came before, as in 1.5s or 200ms"
     )
     parser.add_argument("--end", type=moment_ns, metavar="TIME", help="leave out what came after")
-
-
-def chosen_stretch(options: Namespace, wall_ns: int) -> tuple[int, int]:
-    """Its first and last nanosecond. Without --end, that is later than any event."""
-    start, end = options.start or 0, min(2**62 if options.end is None else options.end, 2**62)
-    if start > wall_ns:
-        raise DualprofError(
-            f"--start is {duration(start)}, but the run lasts {duration(wall_ns)}; a plain number is seconds"
-        )
-    if end <= start:
-        raise DualprofError(f"--end ({duration(end)}) must be later than --start ({duration(start)})")
-    return start, end

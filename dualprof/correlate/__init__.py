@@ -1,5 +1,5 @@
-"""Pairs and nests a process's events, and links them. Nothing after this knows which interface they came from."""
+"""Gives a process's events their meaning, once. Nothing after this knows which interface they came from."""
 
-from dualprof.correlate.timeline import Timeline
+from dualprof.correlate.window import Window
 
-__all__ = ["Timeline"]
+__all__ = ["Window"]

@@ -1,4 +1,4 @@
-"""Joins device operations with the device's own times and the content hashes, which arrive later."""
+"""Decides each device operation's times and who took them. The device's own times and the hashes arrive later."""
 
 from collections.abc import Sequence
 
@@ -17,10 +17,11 @@ from dualprof.model import (
     Process,
     Spans,
     Table,
+    Timing,
     among,
 )
 
-MOST_PENDING = 1 << 18
+_MAX_PENDING = 1 << 18
 _FROM_FIELDS = ("construct", "device", "queue", "bytes", "host_address", "device_address", "gangs", "workers", "vector")
 _HASH_MASK = (1 << 56) - 1
 
@@ -43,7 +44,6 @@ class OperationJoiner:
         self._process = process
         self._pending = Operations.empty()
         self._reports = _Reports.empty()
-        self._timed_sites = [site for site, totals in process.totals.items() if totals.device_count]
         self._hashed_kinds = (Kind.UPLOAD, Kind.DOWNLOAD) if process.facts.get("hash") == "1" else ()
         self._guessed_offsets: dict[int, int] = {}
 
@@ -52,15 +52,36 @@ class OperationJoiner:
         reports = instants[among(instants.kind, (Kind.DEVICE_RECORD, Kind.CONTENT))]
         if not (len(fresh) or len(reports) or len(self._pending)):
             return self._pending
-        pending = Operations.join([self._pending, _operations(fresh[np.lexsort((fresh.id, fresh.end))], fields)])
-        self._reports = self._apply(pending, _Reports.join([self._reports, _reports(reports, fields)]))[-MOST_PENDING:]
-        awaited = np.isin(pending.site, self._timed_sites) & (pending.device_start == NONE)
+        pending = Operations.join([self._pending, self._issued(fresh[np.lexsort((fresh.id, fresh.end))], fields)])
+        self._reports = self._apply(pending, _Reports.join([self._reports, _reports(reports, fields)]))[-_MAX_PENDING:]
+        awaited = (self._expected(pending.site) == Timing.DEVICE) & (pending.timing == NONE)
         awaited |= among(pending.kind, self._hashed_kinds) & (pending.hash == NONE)
         ready = (
-            len(pending) if is_last or not awaited.any() else max(int(awaited.argmax()), len(pending) - MOST_PENDING)
+            len(pending) if is_last or not awaited.any() else max(int(awaited.argmax()), len(pending) - _MAX_PENDING)
         )
         self._pending = pending[ready:]
         return pending[:ready]
+
+    def _expected(self, sites: Column) -> Column:
+        distinct, which = np.unique(sites, return_inverse=True)
+        timings = map(self._process.timing, distinct.tolist())
+        return np.array([NONE if timing is None else timing for timing in timings], np.int64)[which]
+
+    def _issued(self, calls: Spans, fields: Fields) -> Operations:
+        """Where the device times a site, the host's call holds more than the operation, so it is no stand-in."""
+        timing = self._expected(calls.site)
+        timing[timing == Timing.DEVICE] = NONE
+        return Operations(
+            **{name: getattr(calls, name) for name in ("id", "link", "thread", "kind", "site")},
+            **{name: fields.of(calls.id, Field[name.upper()]) for name in _FROM_FIELDS},
+            call_start=calls.start,
+            call_end=calls.end,
+            start=calls.start.copy(),
+            end=np.where(timing == NONE, calls.start, calls.end),
+            timing=timing,
+            stream=fields.of(calls.id, Field.STREAM, NO_STREAM),
+            hash=np.full(len(calls), NONE),
+        )
 
     def _apply(self, operations: Operations, reports: _Reports) -> _Reports:
         """Gives those that match no operation yet."""
@@ -80,11 +101,11 @@ class OperationJoiner:
         samples = self._process.clocks.get(clock)
         if not samples:
             # Without the device's clock, all that is known is that no operation starts before it was issued.
-            offset = self._guessed_offsets.setdefault(clock, int((operations.start[rows] - records.start).max()))
+            offset = self._guessed_offsets.setdefault(clock, int((operations.call_start[rows] - records.start).max()))
             samples = ((0, offset),)
         start = np.maximum(to_host_time(records.start, samples), 0)
-        operations.device_start[rows] = start
-        operations.device_end[rows] = np.maximum(to_host_time(records.start + records.duration, samples), start)
+        operations.start[rows], operations.timing[rows] = start, Timing.DEVICE
+        operations.end[rows] = np.maximum(to_host_time(records.start + records.duration, samples), start)
 
 
 def to_host_time(times: Column, samples: Sequence[tuple[int, int]]) -> Column:
@@ -95,13 +116,6 @@ def to_host_time(times: Column, samples: Sequence[tuple[int, int]]) -> Column:
     inside = np.clip(times, device[0], device[-1])
     mapped = np.interp(inside, device, host) + (times - inside) * rate
     return np.clip(np.rint(mapped), -(2.0**60), 2.0**60).astype(np.int64)  # type: ignore[no-any-return]
-
-
-def _operations(spans: Spans, fields: Fields) -> Operations:
-    copied = {name: getattr(spans, name) for name in ("id", "link", "thread", "kind", "site", "start", "end")}
-    unknown = {name: np.full(len(spans), NONE) for name in ("device_start", "device_end", "hash")}
-    stored = {name: fields.of(spans.id, Field[name.upper()]) for name in _FROM_FIELDS}
-    return Operations(**copied, **unknown, **stored, stream=fields.of(spans.id, Field.STREAM, NO_STREAM))
 
 
 def _reports(instants: Spans, fields: Fields) -> _Reports:

@@ -4,54 +4,53 @@ import numpy as np
 
 from dualprof.model import MUTEX_KINDS, NONE, Column, Kind, Mask, among
 from dualprof.model.format import dp
+from dualprof.model.rows import starts_of_runs
 
 
-def pair_spans(kind: Column) -> tuple[Column, Column]:
-    """For each event: the row that ends it, if it begins a span that ends; and the depth just after it."""
+def find_depths(kind: Column, firsts: Column) -> Column:
+    """The depth just after each event. The events are in series, which begin at the rows `firsts` with nothing open."""
     step = (kind < dp.DP_FIRST_MUTEX_KIND).view(np.int8) - (kind == int(Kind.END)).view(np.int8)
-    depth = np.cumsum(step, dtype=np.int32)
-    if len(depth) and depth.min() < 0:  # After a lost block, ends come whose begins were in it.
-        depth -= np.minimum(np.minimum.accumulate(depth), 0)
-        step = np.diff(depth, prepend=0).astype(np.int8)
-    rows = np.flatnonzero(step)
-    is_end = step[rows] < 0
-    # Within one level, begins and ends take turns.
-    order = _stable_order(depth[rows] + is_end)
-    rows = rows[order]
-    ends = np.flatnonzero(is_end[order])
-    closer = np.full(len(kind), NONE)
-    closer[rows[ends - 1]] = rows[ends]
-    return closer, depth
+    depth, lengths = np.cumsum(step, dtype=np.int32), np.diff(firsts, append=len(kind))
+    depth -= np.repeat(depth[firsts] - step[firsts], lengths)
+    if depth.min(initial=0) < 0:  # After a lost block, ends come whose begins were in it.
+        apart = np.repeat(firsts * len(kind), lengths)
+        depth -= np.minimum(np.minimum.accumulate(depth - apart) + apart, 0).astype(np.int32)
+    return depth
 
 
-def pair_mutexes(kind: Column, detail: Column, closer: Column) -> tuple[Column, Column]:
-    """Sets each granted request's releasing row in `closer`. Gives the granted requests, and those still held."""
+def find_innermost(depth: Column, begins: Mask, item_of: Column) -> Column:
+    """The innermost span just after each event, or NONE: it is the latest that began at that depth."""
+    order = _stable_order(depth)
+    at = np.flatnonzero(begins.take(order))
+    innermost = np.empty(len(depth), np.int64)
+    innermost[order] = np.repeat(
+        np.append(NONE, item_of.take(order.take(at))), np.diff(at, prepend=0, append=len(order))
+    )
+    return innermost
+
+
+def pair_mutexes(
+    kind: Column,
+    detail: Column,
+    firsts: Column,
+) -> tuple[Column, Column]:
+    """The rows of the granted requests, and the row that releases each, or NONE."""
     granted = np.flatnonzero(kind[1:] == int(Kind.ACQUIRED))
-    granted = granted[among(kind[granted], MUTEX_KINDS)]
-    untracked = detail[granted + 1] == dp.DP_UNTRACKED
-    closer[granted[untracked]] = granted[untracked] + 1
-    rows = np.flatnonzero(kind >= int(Kind.ACQUIRED)) if len(granted) else granted
+    if not len(granted):
+        return granted, granted
+    series = np.repeat(firsts, np.diff(firsts, append=len(kind)))
+    granted = granted[among(kind[granted], MUTEX_KINDS) & (series[granted] == series[granted + 1])]
+    closer = np.full(len(kind), NONE)
+    closer[granted] = np.where(detail[granted + 1] == dp.DP_UNTRACKED, granted + 1, NONE)
+    rows = np.flatnonzero(among(kind, (Kind.ACQUIRED, Kind.RELEASED)))
     rows = rows[_stable_order(detail[rows])]
     follows = (detail[rows[1:]] == detail[rows[:-1]]) & (kind[rows[:-1]] == int(Kind.ACQUIRED))
     acquired, after = rows[:-1][follows], rows[1:][follows]
-    real = among(kind[acquired - 1], MUTEX_KINDS) & (acquired > 0)
+    real = among(kind[acquired - 1], MUTEX_KINDS) & (acquired > series[acquired]) & (series[acquired] == series[after])
     acquired, after = acquired[real], after[real]
     # A lock that another thread released is never seen to end.
     closer[acquired - 1] = np.where(kind[after] == int(Kind.RELEASED), after, acquired)
-    return granted, granted[closer[granted] == NONE]
-
-
-def find_parents(outer_depth: Column, encloses: Mask) -> Column:
-    """Of items in the order of their starts, the index of the one around each: the latest one level up."""
-    count = len(outer_depth)
-    candidates = np.flatnonzero(encloses)
-    candidates = candidates[_stable_order(outer_depth[candidates])]
-    keys = (outer_depth[candidates].astype(np.int64) + 1) * count + candidates
-    order = _stable_order(outer_depth)
-    found = np.searchsorted(keys, outer_depth[order].astype(np.int64) * count + order)
-    parents = np.empty(count, np.int64)
-    parents[order] = np.append(candidates, NONE)[found - 1]
-    return parents
+    return granted, closer[granted]
 
 
 def nearest(parents: Column, wanted: Mask) -> Column:
@@ -61,7 +60,7 @@ def nearest(parents: Column, wanted: Mask) -> Column:
     # The extra last item is where NONE points.
     found = np.append(np.where(wanted, np.arange(len(parents)), parents), NONE)
     while True:
-        further = found[found]
+        further = found.take(found)
         if np.array_equal(further, found):
             return found[:-1]
         found = further
@@ -69,14 +68,12 @@ def nearest(parents: Column, wanted: Mask) -> Column:
 
 def add_task_time(in_tasks: Column, parents: Column, is_task: Mask, tasks: Column, durations: Column) -> None:
     """Adds each task's duration to the spans around it, up to and including the next task."""
-    rows, amounts = parents[tasks], durations
+    rows, amounts = parents[tasks], durations[tasks]
     while len(rows):
-        inside = rows != NONE
-        sums = np.bincount(rows[inside], amounts[inside]).astype(np.int64)
-        rows = np.flatnonzero(sums)
-        in_tasks[rows] += sums[rows]
-        rows = rows[~is_task[rows]]
-        rows, amounts = parents[rows], sums[rows]
+        firsts = np.flatnonzero(starts_of_runs(rows))  # Neighbours mostly have one parent.
+        firsts, amounts = firsts[rows[firsts] != NONE], np.add.reduceat(amounts, firsts)[rows[firsts] != NONE]
+        np.add.at(in_tasks, rows := rows[firsts], amounts)
+        rows, amounts = parents[rows[~is_task[rows]]], amounts[~is_task[rows]]
 
 
 def _stable_order(small_numbers: Column) -> Column:

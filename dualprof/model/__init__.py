@@ -1,6 +1,20 @@
 """The event model that OpenMP and OpenACC share. docs/model.md explains it."""
 
-from dualprof.model.columns import NO_STREAM, NONE, Column, Fields, Mask, Operations, Spans, Table, Window, among
+from dualprof.model.columns import (
+    NO_STREAM,
+    NONE,
+    Column,
+    Dependences,
+    Fields,
+    Mask,
+    Operations,
+    Spans,
+    State,
+    States,
+    Table,
+    Timing,
+    among,
+)
 from dualprof.model.format import (
     DEVICE_KINDS,
     MUTEX_KINDS,
@@ -24,6 +38,7 @@ __all__ = [
     "WAITING_KINDS",
     "WORK_KINDS",
     "Column",
+    "Dependences",
     "Ending",
     "Field",
     "Fields",
@@ -37,10 +52,12 @@ __all__ = [
     "Site",
     "Spans",
     "StackEntry",
+    "State",
+    "States",
     "Table",
     "Thread",
+    "Timing",
     "Totals",
-    "Window",
     "among",
     "name_of",
 ]

@@ -1,6 +1,8 @@
 """The timeline as tables of NumPy columns."""
 
 from collections.abc import Iterable, Sequence
+from enum import IntEnum
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -39,15 +41,17 @@ class Table:
 
     def __getitem__(self: _T, rows: Column | slice) -> _T:
         """The rows that a mask, indices or a slice select."""
-        if isinstance(rows, np.ndarray) and rows.dtype == bool:
+        if isinstance(rows, slice):
+            return type(self)(*(column[rows] for column in self.columns().values()))
+        if rows.dtype == bool:
             if rows.all():
                 return self
             rows = np.flatnonzero(rows)
-        return type(self)(**{name: column[rows] for name, column in self.columns().items()})
+        return type(self)(*[column.take(rows) for column in self.columns().values()])
 
     @classmethod
     def empty(cls: type[_T]) -> _T:
-        return cls(**{column.name: np.zeros(0, _DTYPES.get(column.name, np.int64)) for column in fields(cls)})
+        return cls(*_no_rows(cls))  # type: ignore[arg-type]
 
     @classmethod
     def join(cls: type[_T], tables: Sequence[_T]) -> _T:
@@ -59,10 +63,35 @@ class Table:
 
 
 _DTYPES = {
-    **dict.fromkeys(("kind", "ending", "field"), np.uint8),
+    **dict.fromkeys(("kind", "ending", "field", "state"), np.uint8),
     **dict.fromkeys(("thread", "site", "depth", "detail", "team_size"), np.int32),
     "counted": np.bool_,
 }
+
+
+@cache
+def _no_rows(table: type[Table]) -> list[Column]:
+    return [np.zeros(0, _DTYPES.get(column.name, np.int64)) for column in fields(table)]
+
+
+class State(IntEnum):
+    """What a thread does."""
+
+    SERIAL = 0
+    WORK = 1
+    WAITING = 2  # in a barrier, or for tasks
+    LOCKED_OUT = 3
+    DEVICE = 4  # in a call to a device, other than a copy
+    COPY = 5
+    FORK_JOIN = 6  # it began a region, and starts or stops the team
+
+
+class Timing(IntEnum):
+    """Who took an operation's times. A sum over several has the first of theirs."""
+
+    DEVICE = 0
+    ENQUEUE = 1  # the host, which only saw it queued
+    HOST = 2
 
 
 @frozen(eq=False)
@@ -77,6 +106,8 @@ class Spans(Table):
     start: Column
     end: Column
     own: Column  # its duration less the tasks that ran inside it; for a mutex, the wait before it was acquired
+    wait: Column  # its own time, if it is a wait or a mutex, and no part of another wait; else 0
+    state: Column  # of its thread, while that is in no span inside it; for a mutex, before it was acquired
     depth: Column  # how many spans are around it. Mutexes and instants are around nothing.
     ending: Column
     counted: Column  # whether it adds one to its construct's count; a task counts where it is created
@@ -93,7 +124,6 @@ class Fields(Table):
     owner: Column  # a span's id
     field: Column
     value: Column
-    end: Column  # the owner's
 
     def of(self, ids: Column, field: int, default: int = NONE) -> Column:
         """One field of each of these spans; the last, if it has several."""
@@ -115,10 +145,11 @@ class Operations(Table):
     thread: Column
     kind: Column
     site: Column
-    start: Column  # on the host; Site.timing says how much of the operation that covers
+    call_start: Column  # on the host
+    call_end: Column
+    start: Column  # the best that is known, on our clock
     end: Column
-    device_start: Column  # measured by the device, on our clock; or NONE
-    device_end: Column
+    timing: Column  # a Timing; or NONE if nobody timed it, and then it ends as it starts
     device: Column
     stream: Column
     queue: Column
@@ -130,15 +161,33 @@ class Operations(Table):
     workers: Column
     vector: Column
 
+    @property
+    def is_timed(self) -> Mask:
+        """Whether its times say when it ran."""
+        return among(self.timing, (Timing.DEVICE, Timing.HOST))
+
 
 @frozen(eq=False)
-class Window:
-    """A stretch of one process's timeline. Windows follow each other, and each span ends in exactly one."""
+class States(Table):
+    """By thread and time, without overlaps. Outside all spans, only the main thread has a state."""
 
-    start_ns: int
-    end_ns: int
-    spans: Spans  # those that ended in it, mutexes included
-    instants: Spans
-    fields: Fields  # of both
-    open: Spans  # begun before its end and not yet over; their `end`, `own` and `ending` mean nothing
-    operations: Operations  # in the order they ended, each once; one may come some windows after its span
+    thread: Column
+    start: Column
+    end: Column
+    state: Column
+    region: Column  # the link of the innermost
+
+
+@frozen(eq=False)
+class Dependences(Table):
+    """Among the siblings that name an address, each writer is a generation, and so is each series of one other type.
+
+    A task follows all the tasks of a generation, so there are no more rows than items in clauses.
+    """
+
+    task: Column
+    field: Column  # the clause's type
+    address: Column
+    generation: Column  # NONE in the further rows of an omp_all_memory task, which has one for each address
+    follows: Column  # a generation, or NONE
+    items: Column  # how many items of its clauses the row stands for

@@ -5,6 +5,10 @@ from collections.abc import Mapping
 
 from attrs import field, frozen
 
+from dualprof.errors import DualprofError
+from dualprof.model.columns import NONE, Timing
+from dualprof.units import duration
+
 
 @frozen(cache_hash=True)
 class Location:
@@ -138,6 +142,14 @@ class Process:
         return self.end_ns - self.start_ns
 
     @property
+    def timeline_until_ns(self) -> int:
+        return self.end_ns if self.timeline_end_ns is None else min(self.timeline_end_ns, self.end_ns)
+
+    @property
+    def main_thread(self) -> int:
+        return next((key for key, thread in self.threads.items() if thread.tid == self.pid), NONE)
+
+    @property
     def dropped_events(self) -> int:
         """Those that the timeline leaves out."""
         return max(self.events - self.timeline_events, 0)
@@ -154,6 +166,15 @@ class Process:
         """A fact that is a count; 0 if the process has none."""
         value = self.facts.get(fact, "")
         return int(value) if value.isascii() and value.isdigit() and len(value) < 20 else 0
+
+    def has(self, *kinds: int) -> bool:
+        return any(site.kind in kinds for site in self.sites.values())
+
+    def timing(self, site: int) -> Timing | None:
+        """Who times the operations of a site."""
+        if site in self.totals and self.totals[site].device_count:
+            return Timing.DEVICE
+        return {"whole": Timing.HOST, "enqueue": Timing.ENQUEUE}.get(self.site(site).timing)
 
     def site(self, number: int) -> Site:
         """A damaged trace may lack a site's description."""
@@ -173,3 +194,13 @@ class Recording:
     @property
     def wall_ns(self) -> int:
         return max((process.end_ns for process in self.processes), default=0)
+
+    def stretch(self, start_ns: int | None, end_ns: int | None) -> tuple[int, int]:
+        """The first and last nanosecond that a user chose. Without an end, that is later than any event."""
+        start, end = max(int(start_ns or 0), 0), int(min(2**62 if end_ns is None else end_ns, 2**62))
+        if start > self.wall_ns:
+            lasts = duration(self.wall_ns)
+            raise DualprofError(f"--start is {duration(start)}, but the run lasts {lasts}; a plain number is seconds")
+        if end <= start:
+            raise DualprofError(f"--end ({duration(end)}) must be later than --start ({duration(start)})")
+        return start, end

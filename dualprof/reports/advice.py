@@ -1,12 +1,14 @@
 """The advice as text, and its short form for the summary."""
 
+from collections import Counter
 from collections.abc import Sequence
 
-from dualprof.analyses.advice import LEAST_SHARE, Advice, Finding
-from dualprof.analyses.efficiency import Efficiency
+from dualprof.analyses.advice import MIN_SHARE, Advice, Efficiency, Finding
 from dualprof.reports.terminal import Cell, Terminal, run_title, shortened
 from dualprof.units import duration, percent, plural, size
 
+DEFAULT_TOP = 5
+_NAMED_PLACES = 4
 # With one of these, finding nothing does not show that there is nothing.
 _BLINDING = (
     "empty",
@@ -38,19 +40,25 @@ _BLINDING = (
 )
 
 
-def print_advice(advice: Advice) -> None:
+def print_advice(advice: Advice, top: int | None = None) -> None:
     terminal = Terminal()
     title = run_title(advice.run, advice.rank)
     terminal.line((title, "bold"), f": {duration(advice.wall_ns)}, {plural(len(advice.findings), 'finding')}")
     print_efficiency(terminal, advice.efficiency)
-    for number, finding in enumerate(advice.findings, 1):
+    top = DEFAULT_TOP if top is None else top
+    for number, finding in enumerate(advice.findings[:top], 1):
         _print_finding(terminal, number, finding, advice.wall_ns)
+    if rest := advice.findings[top:]:
+        kinds = ", ".join(f"{count} {kind}" for kind, count in Counter(each.kind for each in rest).items())
+        saving = duration(sum(each.saving_ns for each in rest))
+        terminal.line()
+        terminal.line(f"{plural(len(rest), 'smaller finding')} ({kinds}): {saving} in all; --top shows more")
     if not advice.findings:
         terminal.line()
         if any(notice.code in _BLINDING for notice in advice.warnings):
             terminal.line("No findings, but this run cannot show that the program is clean: see the notes.")
         else:
-            terminal.line(("This run is clean", "bold green"), f": no cause costs {LEAST_SHARE:.0%} of it or more.")
+            terminal.line(("This run is clean", "bold green"), f": no cause costs {MIN_SHARE:.0%} of it or more.")
     terminal.notices(advice.warnings)
 
 
@@ -69,6 +77,12 @@ def _print_finding(terminal: Terminal, number: int, finding: Finding, wall_ns: i
     if finding.source:
         terminal.line((f"   {finding.line} | ", "dim"), (finding.source.replace("\t", " "), "cyan"))
     terminal.paragraph("   ", finding.message)
+    if also := finding.also:
+        named = ", ".join(
+            f"{shortened(str(place), 70)} ({duration(place.saving_ns)})" for place in also[:_NAMED_PLACES]
+        )
+        more = f" and {len(also) - _NAMED_PLACES:,} more" * (len(also) > _NAMED_PLACES)
+        terminal.paragraph(("   Also: ", "bold"), named + more)
     terminal.paragraph(("   Fix: ", "bold"), finding.fix)
 
 
@@ -84,7 +98,11 @@ def print_top_findings(terminal: Terminal, findings: Sequence[Finding], wall_ns:
     if findings:
         terminal.heading("Findings (`dualprof advise` says what to change)")
         rows: list[list[Cell]] = [
-            [finding.title, (_saving(finding, wall_ns), "green"), shortened(str(finding.location), 70)]
+            [
+                finding.title,
+                (_saving(finding, wall_ns), "green"),
+                shortened(str(finding.location), 70) + f" and {len(finding.also):,} more" * bool(finding.also),
+            ]
             for finding in findings
         ]
         terminal.table(["cause", "saves", "location"], rows)

@@ -31,6 +31,8 @@ def print_json(result: Any) -> None:
 
 def _as_cell(value: object) -> object:
     """A spreadsheet would run text that starts like a formula, and a terminal would obey control characters."""
+    if isinstance(value, tuple):
+        value = "; ".join(map(str, value))
     if not isinstance(value, str):
         return value
     text = _CONTROLS.sub(lambda found: repr(found[0])[1:-1], value)

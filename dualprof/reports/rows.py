@@ -10,7 +10,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from dualprof.api import Result
+from dualprof.query.results import Result
 from dualprof.reports.data import print_csv
 from dualprof.reports.terminal import printable
 

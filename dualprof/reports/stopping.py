@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -11,6 +12,8 @@ STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 @contextmanager
 def _handling(handler: Callable[[int], None]) -> Iterator[None]:
     heeded = [number for number in STOPS if signal.getsignal(number) != signal.SIG_IGN]  # as under nohup
+    if threading.current_thread() is not threading.main_thread():  # Handlers run only there.
+        heeded = []
     former = {number: signal.signal(number, lambda number, _: handler(number)) for number in heeded}
     try:
         yield

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from attrs import astuple
+
 from dualprof.analyses.constructs import Construct
-from dualprof.analyses.ranks import Ranks, Spread
+from dualprof.analyses.ranks import METRICS, Ranks
 from dualprof.analyses.summary import Summary
 from dualprof.reports.advice import print_efficiency, print_top_findings
 from dualprof.reports.offload import print_offload
@@ -68,14 +70,10 @@ def _print_breakdown(terminal: Terminal, summary: Summary) -> None:
 
 
 def _print_ranks(terminal: Terminal, ranks: Ranks) -> None:
-    def row(name: str, spread: Spread) -> list[Cell]:
-        return [name, duration(spread.min_ns), duration(spread.mean_ns), duration(spread.max_ns)]
-
-    measures = {"wall": "wall time", "active": "time in regions and on devices"}
-    terminal.heading(f"{ranks.count} ranks; the slowest is rank {ranks.slowest}, by {measures[ranks.slowest_by]}")
-    terminal.table(
-        ["", ">least", ">mean", ">most"], [row(measures["wall"], ranks.wall), row(measures["active"], ranks.active)]
-    )
+    titles = {metric.name: metric.title for metric in METRICS}
+    terminal.heading(f"{ranks.count} ranks; the slowest is rank {ranks.slowest}, by {titles[ranks.slowest_by]}")
+    rows: list[list[Cell]] = [[title, *map(duration, astuple(getattr(ranks, name)))] for name, title in titles.items()]
+    terminal.table(["", ">least", ">mean", ">most"], rows)
 
 
 def construct_title(row: Construct) -> str:

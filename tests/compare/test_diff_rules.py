@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dualprof.analyses.clauses import copied_variables
 from dualprof.analyses.constructs import list_constructs
 from dualprof.analyses.diff import compare
+from dualprof.analyses.diff.clauses import copied_variables
 from dualprof.model import Kind, Location, Process, Recording, Site, Totals
 from dualprof.reports.diff import print_diff, print_diff_as_csv
 

@@ -10,10 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dualprof
-from dualprof.analyses.picture import State, draw, lanes, scan
+from dualprof.analyses.picture import Draw, assemble, lanes, plan_picture
 from dualprof.analyses.picture.occupancy import FULL, Occupancy
-from dualprof.correlate import Timeline
-from dualprof.model import Kind
+from dualprof.correlate import timeline
+from dualprof.model import Kind, State
+from dualprof.passes import walk
 from dualprof.reports.page.payload import pack
 from tests.support.offload import nvptx_program, standin_environment
 from tests.support.profiling import WholeTimeline, record
@@ -34,7 +35,8 @@ def latest(folder):
 
 
 def whole(recording):
-    return draw(recording, 0, recording.wall_ns)
+    plan = plan_picture(recording, 0, recording.wall_ns)
+    return assemble(recording.processes, plan, walk(recording.processes, [partial(Draw, plan=plan)]).of(Draw))
 
 
 def time_in(picture, lane, *states):
@@ -56,7 +58,7 @@ def test_every_span_is_a_bar_and_the_waits_are_the_summarys(folder):
     assert [lane.name for lane in picture.lanes] == ["thread 0", "thread 1", "thread 2"]
     assert sum(len(lane.bars) for lane in picture.lanes) == len(WholeTimeline(folder).spans)
     for region in (row for row in run.summary().constructs if row.kind == "parallel"):
-        assert sum(lane.waits[region.location][0] for lane in picture.lanes) == pytest.approx(region.wait_ns, rel=0.01)
+        assert sum(lane.waits[region.location,][0] for lane in picture.lanes) == pytest.approx(region.wait_ns, rel=0.01)
     main, worker, _ = picture.lanes
     assert time_in(picture, main, *State) == pytest.approx(picture.end_ns, rel=0.01)
     assert time_in(picture, main, State.WORK) > 0.99 * 3 * 40e6
@@ -68,8 +70,8 @@ def test_every_span_is_a_bar_and_the_waits_are_the_summarys(folder):
 def test_small_windows_and_a_small_page_keep_the_bands_and_the_longest_spans(folder, monkeypatch):
     recording = latest(folder)._recording
     exact = whole(recording)
-    monkeypatch.setattr(scan, "Timeline", partial(Timeline, window_events=500))
-    monkeypatch.setattr(lanes, "MOST_BARS", 100)
+    monkeypatch.setattr(timeline, "WINDOW_EVENTS", 500)
+    monkeypatch.setattr(lanes, "MAX_BARS", 100)
     thinned = whole(recording)
     assert 0 < sum(len(lane.bars) for lane in thinned.lanes) <= 100
     for full, thin in zip(exact.lanes, thinned.lanes, strict=True):
@@ -83,7 +85,7 @@ def test_small_windows_and_a_small_page_keep_the_bands_and_the_longest_spans(fol
 def test_many_ranks_become_means_of_neighbours(folder, monkeypatch):
     run = latest(folder)
     (process,) = run._recording.processes
-    monkeypatch.setattr(lanes, "MOST_LANES", 4)
+    monkeypatch.setattr(lanes, "MAX_LANES", 4)
     job = evolve(run._recording, processes=tuple(evolve(process, rank=rank) for rank in range(10)))
     picture = whole(job)
     assert [lane.group for lane in picture.lanes] == ["rank 0 to 2", "rank 3 to 5", "rank 6 to 8", "rank 9"]

@@ -8,11 +8,12 @@ from attrs import evolve
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dualprof.analyses.views.lanes import Lanes
-from dualprof.analyses.views.slices import Slicer
-from dualprof.analyses.views.stream import Stream
+from dualprof.correlate import timeline
 from dualprof.model import Kind
 from dualprof.model.format import dp
+from dualprof.query.lanes import Lanes
+from dualprof.query.slices import Slicer
+from dualprof.query.stream import Stream
 from dualprof.reports.exports import otf2, perfetto
 from tests.support.exports import MIXED, export, read_otf2, read_perfetto
 from tests.support.toolchains import line_of
@@ -114,10 +115,11 @@ def test_processes_that_share_a_pid_stay_apart(recorded, tmp_path):
 
 
 @pytest.mark.parametrize("share", [(0, 1), (0.3, 0.6)])
-def test_small_windows_and_stretches_lose_nothing(recorded, tmp_path, share):
+def test_small_windows_and_stretches_lose_nothing(recorded, tmp_path, share, monkeypatch):
     run, _ = recorded("long")
+    monkeypatch.setattr(timeline, "WINDOW_EVENTS", 1)
     first, last = (int(part * run._recording.wall_ns) for part in share)
-    stream = Stream(run._recording, "", window_events=1)
+    stream = Stream(run._recording, "")
     assert len(list(stream)) > 5
     expected = run.query(
         """SELECT kind, greatest(start_ns, $1), least(start_ns + duration_ns, $2) FROM spans
@@ -156,7 +158,8 @@ def test_intervals_in_one_lane_never_overlap(batches):
             assert len(busy_until) == max(at_once)
 
 
-def test_a_splitter_is_known_though_a_window_ends_before_its_first_child(tmp_path):
+def test_a_splitter_is_known_though_a_window_ends_before_its_first_child(tmp_path, monkeypatch):
+    monkeypatch.setattr(timeline, "WINDOW_EVENTS", 1)
     program = Program(tmp_path)
     main, other = program.main, program.worker(1)
     with main.running(main.create(10)):
@@ -165,5 +168,5 @@ def test_a_splitter_is_known_though_a_window_ends_before_its_first_child(tmp_pat
         main.work(1)
     for _ in range(2):  # The second starts a block, and so a window, at 4 ms.
         other.do(Kind.LOOP, 20, 4)
-    perfetto.write(Slicer(Stream(program.recording(), "", window_events=1), ALL, "stream"), tmp_path / "out")
+    perfetto.write(Slicer(Stream(program.recording(), ""), ALL, "stream"), tmp_path / "out")
     assert Counter(each.kind for each in read_perfetto(tmp_path / "out").slices) == {"task_splitter": 1, "loop": 2}

@@ -9,8 +9,8 @@ import attrs
 import pytest
 
 import dualprof
-from dualprof.analyses.views import VIEWS
 from dualprof.cli.parser import dispatch
+from dualprof.query import VIEWS
 from tests.support.exports import MIXED
 from tests.support.profiling import execute
 from tests.support.toolchains import ROOT, line_of

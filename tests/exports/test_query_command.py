@@ -7,8 +7,8 @@ import json
 import pytest
 
 import dualprof
-from dualprof.analyses.views import VIEWS, database
 from dualprof.cli.parser import dispatch
+from dualprof.query import VIEWS, database
 from tests.support.exports import RECORDERS
 from tests.support.profiling import cli, cli_json
 

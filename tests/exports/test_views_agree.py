@@ -7,7 +7,7 @@ from contextlib import closing
 import duckdb
 import pytest
 
-from dualprof.analyses.views import VIEWS
+from dualprof.query import VIEWS
 from tests.support.exports import WHOLE, export, read_otf2, read_perfetto
 
 PLAINLY_COUNTED = {"parallel", "task", "critical", "compute", "kernel", "upload", "download", "alloc", "free"}

@@ -11,7 +11,6 @@ import io
 import pytest
 
 import dualprof
-from dualprof.analyses.advice import advise
 from tests.support.offload import clang_program, nvptx_program, standin_environment
 from tests.support.profiling import cli, cli_json, record
 from tests.support.toolchains import ROOT, build, line_of
@@ -46,8 +45,8 @@ def advice_on(command, folder, environment=None):
 @pytest.fixture
 def any_saving(monkeypatch):
     """An overhead's share of the run depends on the machine's load."""
-    for threshold in ("LEAST_SHARE", "_LEAST_SAVING_NS"):
-        monkeypatch.setattr(inspect.getmodule(advise), threshold, 0)
+    for threshold in ("MIN_SHARE", "_MIN_SAVING_NS"):
+        monkeypatch.setattr(inspect.getmodule(dualprof.Finding), threshold, 0)
 
 
 def sleeping(source, compiler):
@@ -125,7 +124,7 @@ def test_the_command_gives_one_finding_in_every_form(tmp_path):
     source = EXAMPLES / "task_chain" / "slow.c"
     record([sleeping(source, "gcc"), SCALES["task_chain"]], tmp_path)
     first = cli_json(tmp_path, "advise")["findings"][0]
-    assert set(first) == {"kind", "file", "line", "function", "count", "bytes", "saving_ns", "message", "fix", "source"}
+    assert " ".join(first) == "kind file line function count bytes saving_ns message fix source also"
     assert (first["file"], first["function"], first["bytes"]) == (str(source), "main", None)
     summary = cli_json(tmp_path, "summarize")
     assert summary["findings"][0] == first

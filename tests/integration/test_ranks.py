@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from dualprof.analyses.binding import cpu_mask, find_crowding
 from dualprof.analyses.breakdown import split_process
-from dualprof.analyses.ranks import compare_ranks
+from dualprof.analyses.ranks import compare_ranks, merge_ranks
 from dualprof.model import Process, Thread
 from dualprof.store import parts
 from tests.support.jobs import QUIET, both_runtimes, messages, preloading, program, region_count, warnings_in
@@ -253,5 +253,5 @@ def test_the_slowest_rank_is_not_merely_the_first_to_start(times, slowest):
         Process(rank=rank, start_ns=start, end_ns=end, active_ns=active, active_threads=1)
         for rank, (start, end, active) in enumerate(times)
     ]
-    ranks = compare_ranks(processes, [split_process(process, None) for process in processes])
+    ranks = compare_ranks(merge_ranks(processes, list(map(split_process, processes))))
     assert (ranks.slowest, ranks.slowest_by) == slowest

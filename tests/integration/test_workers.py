@@ -11,7 +11,7 @@ import pytest
 from distributed import Client, WorkerPlugin
 
 import dualprof
-from dualprof.analyses import cache, workers
+from dualprof.passes import cache, driver, workers
 from tests.support.cluster import local_cluster
 from tests.support.profiling import cli, cli_json, record
 from tests.support.toolchains import ROOT, build
@@ -37,11 +37,11 @@ def results(folder, **options):
 def test_a_pool_gives_what_one_process_does(job, monkeypatch):
     alone = results(job)
     assert len(alone[0].processes) == RANKS
-    monkeypatch.setattr(workers, "_LEAST_POOLED_EVENTS", 0)
+    monkeypatch.setattr(workers, "_MIN_POOLED_EVENTS", 0)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
     assert results(job) == alone
     processes = dualprof.open(job / "trace.db").run()._recording.processes
-    assert os.getpid() not in workers.map_processes(pid_of_worker, processes)
+    assert os.getpid() not in workers.map_work(pid_of_worker, processes, [1] * RANKS, "")
 
 
 def pid_of_worker(_):
@@ -67,6 +67,14 @@ def test_dask_gives_the_same_though_a_worker_is_killed(job, tmp_path):
         assert cli_json(job, "advise", "--scheduler", cluster.scheduler_address) == cli_json(job, "advise")
 
 
+def test_the_step_across_processes_gives_the_same_in_partitions_and_on_dask(job, tmp_path, monkeypatch):
+    whole = results(job)
+    monkeypatch.setattr(workers, "_PARTITION_ROWS", 2)
+    assert results(job) == whole
+    with local_cluster(tmp_path) as cluster:
+        assert results(job, scheduler=cluster.scheduler_address) == whole
+
+
 def test_an_address_without_a_scheduler_is_named(job, monkeypatch):
     monkeypatch.setattr(workers, "_CONNECT_PATIENCE_S", 0.2)
     with socket.socket() as unanswering:
@@ -79,12 +87,10 @@ def test_an_address_without_a_scheduler_is_named(job, monkeypatch):
 def test_stored_results_equal_fresh_ones_and_damaged_ones_are_replaced(job, tmp_path, monkeypatch):
     fresh = results(job)
     shutil.copy(job / "trace.db", tmp_path)
-    monkeypatch.setattr(cache, "_LEAST_EVENTS", 0)
+    monkeypatch.setattr(cache, "_MIN_EVENTS", 0)
     assert results(tmp_path) == fresh
-    computed = []
-    monkeypatch.setattr(
-        cache, "map_processes", lambda scan, some: [computed.append(each) or scan(each) for each in some]
-    )
+    computed, timeline = [], driver.Timeline
+    monkeypatch.setattr(driver, "Timeline", lambda process: computed.append(process) or timeline(process))
     assert results(tmp_path) == fresh
     assert not computed
     with closing(sqlite3.connect(tmp_path / "trace.db")) as trace, trace:

@@ -6,8 +6,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dualprof.analyses import intervals
 from dualprof.correlate.devices import to_host_time
+from dualprof.model import intervals
 
 INTERVALS = st.lists(st.tuples(st.integers(0, 300), st.integers(-5, 40)), max_size=40)
 
@@ -31,7 +31,7 @@ def test_overlap_counts_once_in_any_order_and_batches(spans, batch):
 
 @given(INTERVALS, st.integers(1, 10), st.integers(1, 4))
 def test_with_bounded_memory_it_is_exact_in_order_and_never_too_much(spans, batch, most_kept):
-    with mock.patch.object(intervals, "_MOST_KEPT", most_kept):
+    with mock.patch.object(intervals, "_MAX_KEPT", most_kept):
         assert covered(sorted(spans), batch) == counted_one_by_one(spans)
         assert covered(spans, batch) <= counted_one_by_one(spans)
 

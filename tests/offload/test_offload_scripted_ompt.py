@@ -2,7 +2,7 @@
 
 import pytest
 
-from dualprof.model import NONE, Field, Kind
+from dualprof.model import NONE, Field, Kind, Timing
 from tests.support import offload
 from tests.support.profiling import WholeTimeline, counts, summary, warning_codes
 from tests.support.toolchains import line_of
@@ -50,7 +50,7 @@ def worst_error_ns(timeline, pairs):
     return max(
         abs(origin + time - event[name])
         for event, each in pairs
-        for name, time in (("device_start_ns", each.device_start), ("device_end_ns", each.device_end))
+        for name, time in (("device_start_ns", each.start), ("device_end_ns", each.end))
     )
 
 
@@ -64,7 +64,7 @@ def test_records_land_within_ten_microseconds_and_faults_are_counted(tmp_path, s
     assert truth["records_delivered"] == truth["records"] == 28
     timeline, pairs = paired(truth, tmp_path)
     usable = [(event, each) for event, each in pairs if event["fault"] not in ("reversed", "unknown_id")]
-    assert [each for _, each in pairs if each.device_start != NONE] == [each for _, each in usable]
+    assert [each for _, each in pairs if each.timing == Timing.DEVICE] == [each for _, each in usable]
     assert worst_error_ns(timeline, usable) <= 10_000
     faults = {fault: count for fault in FAULTS if (count := timeline.process.number(f"device_records.{fault}"))}
     assert faults == TRACED[scenario]
@@ -89,8 +89,8 @@ def test_without_a_device_clock_durations_hold_and_places_are_rough(tmp_path):
     _, pairs = paired(offload.record_scenario("ompt", "lookup-some", tmp_path), tmp_path)
     for event, each in pairs:
         true_ns = event["device_end_ns"] - event["device_start_ns"]
-        assert each.device_end - each.device_start == pytest.approx(true_ns, rel=1e-3)
-        assert each.device_start >= each.start
+        assert each.end - each.start == pytest.approx(true_ns, rel=1e-3)
+        assert each.start >= each.call_start
     assert warning_codes(summary(tmp_path)) == {"device_clock"}
 
 
@@ -112,7 +112,7 @@ def test_either_flush_or_stop_brings_the_last_records(tmp_path, withheld):
 def test_without_tracing_a_gpus_times_are_not_observable(tmp_path, scenario, withheld, timing, peak_bytes):
     truth = offload.record_scenario("ompt", scenario, tmp_path, withheld=[withheld])
     _, pairs = paired(truth, tmp_path)
-    assert {each.device_start for _, each in pairs} == {NONE}
+    assert Timing.DEVICE not in {each.timing for _, each in pairs}
     assert {each.gangs for _, each in pairs if each.kind == "kernel"} == {64}
     result = summary(tmp_path)
     (kernel,), (device,) = result.offload.kernels, result.offload.devices

@@ -10,7 +10,7 @@ from contextlib import suppress
 import pytest
 
 import dualprof
-from dualprof.correlate import Timeline
+from dualprof.correlate.timeline import Timeline
 from dualprof.errors import DualprofError
 from tests.storage.mutations import mutate, record_originals
 from tests.support.storage import command, reading_commands

@@ -52,7 +52,7 @@ def test_the_device_run(trace):
     assert counts(summary(trace.parent), "kernel", "upload") == {("kernel", 23): 20, ("upload", 16): 1}
     operations = WholeTimeline(trace.parent).operations
     kernels = operations[operations.kind == Kind.KERNEL]
-    assert (len(kernels), int((kernels.device_end - kernels.device_start).sum())) == (20, 25353534)
+    assert (len(kernels), int((kernels.end - kernels.start).sum())) == (20, 25353534)
 
 
 def test_a_new_run_is_added_and_every_command_reads_it_all(trace):

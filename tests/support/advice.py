@@ -1,12 +1,10 @@
 """Read the advice on hand-built traces."""
 
 import re
-from functools import partial
 from unittest.mock import patch
 
-from dualprof.analyses import scan
 from dualprof.analyses.advice import advise
-from dualprof.correlate import Timeline
+from dualprof.correlate import timeline
 from tests.support.traces import MS, Program
 
 _NAMES_ITS_RISK = re.compile(r"changes? results|Results change")
@@ -24,8 +22,12 @@ def advice_of(recording):
     return whole
 
 
+def windows_of(events):
+    return patch.object(timeline, "WINDOW_EVENTS", events)
+
+
 def advice_in_windows(recording, events):
-    with patch.object(scan, "Timeline", partial(Timeline, window_events=events)):
+    with windows_of(events):
         return advise(recording)
 
 

@@ -94,7 +94,7 @@ def operations_of(timeline, *kinds):
             site.location.line,
             site.name,
         )
-    return sorted((each for each in found if not kinds or each.kind in kinds), key=lambda each: each.start)
+    return sorted((each for each in found if not kinds or each.kind in kinds), key=lambda each: each.call_start)
 
 
 def read_standin_log(log):

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import dualprof
-from dualprof.correlate import Timeline
+from dualprof.correlate.timeline import Timeline
 from dualprof.model import Fields, Operations, Spans
 from dualprof.native import library_path
 

@@ -15,7 +15,7 @@ from itertools import count
 import numpy as np
 from attrs import evolve
 
-from dualprof.correlate import Timeline
+from dualprof.correlate.timeline import Timeline
 from dualprof.model import (
     DEVICE_KINDS,
     MUTEX_KINDS,

@@ -1,18 +1,15 @@
 """Task chains and task overhead, on hand-built traces."""
 
-from functools import partial
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dualprof.analyses import scan
-from dualprof.analyses.advice import advise, advise_from
-from dualprof.analyses.findings.longest_path import Edges, longest_paths
-from dualprof.correlate import Timeline
+from dualprof.analyses.advice import advice_passes, advise
+from dualprof.analyses.advice.tasks.longest_path import Edges, longest_paths
 from dualprof.model import Kind
-from tests.support.advice import advice_in_windows, advice_of, found, savings
+from dualprof.passes import walk
+from tests.support.advice import advice_in_windows, advice_of, found, savings, windows_of
 from tests.support.traces import MS, Program
 
 
@@ -135,10 +132,10 @@ def test_tiny_tasks_lose_their_creation_and_start(program, cut):
     assert finding.saving_ns == pytest.approx(4.75 * MS, rel=0.06)
 
 
-def test_a_limit_on_events_stops_inside_a_barrier_and_scales_up(program, monkeypatch):
+def test_a_limit_on_events_stops_inside_a_barrier_and_scales_up(program):
     recording = chain(program, 200).recording()
-    monkeypatch.setattr(scan, "Timeline", partial(Timeline, window_events=500))
-    advice = advise_from(recording, [scan.scan_process(recording.processes[0], most_events=600)])
+    with windows_of(500):
+        advice = advise(recording, walk(recording.processes, advice_passes(max_events=600)))
     assert [(kind, line) for kind, line, _ in savings(advice)] == [("task_chain", 12)]
     assert advice.findings[0].saving_ns == pytest.approx(1000 * MS, rel=0.02)
     assert "`dualprof advise` reads all" in advice.warnings[0].message

@@ -5,18 +5,18 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from attrs import evolve, field, frozen
 
-from dualprof.analyses.clauses import copied_variables
 from dualprof.analyses.constructs import Construct
+from dualprof.analyses.diff.clauses import copied_variables
 from dualprof.analyses.diff.pairing import REGIONS, Group, Partners, growth_ns, lead_of, variable_of
 from dualprof.model import NOWHERE, Location
 from dualprof.units import duration, percent_change, plural, size
 
 SHORTEST_JUDGED_NS = 10_000_000
 _SHORTEST_JUDGED_WALL_NS = 100_000_000
-_LEAST_SHARE = 0.01
+_MIN_SHARE = 0.01
 # Compilers differ in how they pass scalars and array descriptors.
-_LEAST_BYTES = 1024
-_LEAST_BYTES_A_COPY = 128
+_MIN_BYTES = 1024
+_MIN_BYTES_A_COPY = 128
 # A wait can grow because other work shrank. What it costs shows in the construct around it.
 _WAITS = ("barrier", "taskwait", "wait", "other_sync")
 _NOT_JUDGED = (*_WAITS, "device_init", "device_shutdown")
@@ -73,7 +73,7 @@ def wall_change(before_ns: int, after_ns: int) -> Iterator[Change]:
 
 def find_time_changes(groups: Sequence[Partners], before_ns: int, after_ns: int) -> tuple[list[Change], list[Change]]:
     """The losses and gains; and the changes that may only be work that moved. The times are sums over processes."""
-    shortest_ns, run_ns = max(SHORTEST_JUDGED_NS, _LEAST_SHARE * min(before_ns, after_ns)), after_ns - before_ns
+    shortest_ns, run_ns = max(SHORTEST_JUDGED_NS, _MIN_SHARE * min(before_ns, after_ns)), after_ns - before_ns
     changes, moved = list[Change](), list[Change]()
     for partners, old, new in ((each, *rows) for each in groups for rows in _timed_pairs(*each)):
         if old.total_ns is None or new.total_ns is None or max(old.total_ns, new.total_ns) < shortest_ns:
@@ -141,14 +141,14 @@ def find_byte_changes(groups: Sequence[Partners]) -> list[Change]:
     changes = []
     for kind in ("upload", "download"):
         all_before, _ = _sums(groups, kind)
-        total_before, total_after = _sums(groups, kind, _LEAST_BYTES_A_COPY)
+        total_before, total_after = _sums(groups, kind, _MIN_BYTES_A_COPY)
         for own in by_function.values():
-            before, after = _sums(own, kind, _LEAST_BYTES_A_COPY)
+            before, after = _sums(own, kind, _MIN_BYTES_A_COPY)
             # Without a like change in the whole run, the copy only moved to another function.
             sign = 1 if after > before else -1
             extra = min(sign * (after - before), sign * (total_after - total_before))
             old_bytes, new_bytes = _sums(own, kind)
-            if min(extra, sign * (new_bytes - old_bytes)) >= max(_LEAST_BYTES, _LEAST_SHARE * total_before):
+            if min(extra, sign * (new_bytes - old_bytes)) >= max(_MIN_BYTES, _MIN_SHARE * total_before):
                 changes.append(_byte_change(own, kind, (old_bytes, new_bytes), all_before))
     return _largest_first(changes)
 
@@ -189,7 +189,7 @@ def _culprits(lighter: Sequence[Construct], heavier: Sequence[Construct]) -> tup
             growth[variable_of(row)] += sign * (row.bytes or 0)
     extra = growth.total()
     unnamed = -growth.pop(None, 0)
-    grown = [(name, amount) for name, amount in growth.most_common() if name and amount > _LEAST_SHARE * extra]
+    grown = [(name, amount) for name, amount in growth.most_common() if name and amount > _MIN_SHARE * extra]
     # What the other run copies without names may be any variable that is small enough.
     surely = [name for name, amount in grown if amount > unnamed]
     return (surely, True) if surely else ([name for name, _ in grown], len(grown) == 1)

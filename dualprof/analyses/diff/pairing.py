@@ -20,7 +20,7 @@ REGIONS = ("parallel", "teams", "compute")  # a port may turn any of these into 
 _OPERATIONS = {name_of(Kind, kind) for kind in DEVICE_KINDS}
 # The name says which construct this is. Other names, such as a kernel's, differ between compilers.
 _TOLD_BY_NAME = ("range", "data")
-_MOST_COMPARISONS = 200_000
+_MAX_COMPARISONS = 200_000
 _T = TypeVar("_T")
 
 
@@ -178,7 +178,7 @@ def _align(old: list[Group], new: list[Group]) -> list[Partners]:
     if len(old) > len(new):
         return [(second, first) for first, second in _align(new, old)]
     spare = len(new) - len(old)
-    if not spare or not old or len(old) * spare > _MOST_COMPARISONS:
+    if not spare or not old or len(old) * spare > _MAX_COMPARISONS:
         return list(zip_longest(old, new))
     # best[i][s] is the most likeness that old[i:] can reach once s of `new` are left out.
     best = [[0.0] * (spare + 1) for _ in range(len(old) + 1)]

@@ -1,6 +1,6 @@
 """A run's timeline, reduced to what a page can hold."""
 
-from dualprof.analyses.picture.lanes import Lane, Picture, draw
-from dualprof.analyses.picture.occupancy import State
+from dualprof.analyses.picture.lanes import Picture, assemble, plan_picture
+from dualprof.analyses.picture.strips import Bars, Draw
 
-__all__ = ["Lane", "Picture", "State", "draw"]
+__all__ = ["Bars", "Draw", "Picture", "assemble", "plan_picture"]

@@ -2,9 +2,9 @@
 
 import os
 
-from dualprof.analyses.views.slices import Track
-from dualprof.analyses.views.stream import Stream
 from dualprof.model import NONE, Process
+from dualprof.query.slices import Track
+from dualprof.query.stream import Stream
 
 
 def process_name(process: Process) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from _otf2.Config import conf
 from cffi import FFI
 
-from dualprof.analyses.views.slices import BEGIN, INSTANT, Marks, Slicer
+from dualprof.query.slices import BEGIN, INSTANT, Marks, Slicer
 from dualprof.reports.exports.otf2_definitions import Definitions
 from dualprof.reports.stopping import undisturbed
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import _otf2
 
-from dualprof.analyses.views.slices import Label, Slicer, Track
+from dualprof.query.slices import Label, Slicer, Track
 from dualprof.reports.exports.names import device_name, process_name, track_name
 
 _PARADIGMS = {"openmp": ("OpenMP", "THREAD_FORK_JOIN"), "openacc": ("OpenACC", "ACCELERATOR")}

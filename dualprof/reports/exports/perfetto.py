@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
-from dualprof.analyses.views.slices import COUNTER, END, Label, Marks, Slicer, Track
-from dualprof.analyses.views.stream import TIMINGS
-from dualprof.model import NO_STREAM, NONE, Column
+from dualprof.model import NO_STREAM, NONE, Column, Timing, name_of
+from dualprof.query.slices import COUNTER, END, Label, Marks, Slicer, Track
 from dualprof.reports.exports.names import device_name, process_name, track_name
 from dualprof.reports.exports.protobuf import Piece, encode, fixed64, message, number, text
 
@@ -38,7 +37,7 @@ def _interned(field: int, index: int, value: str) -> list[Piece]:
 
 def _opening() -> bytes:
     names = [piece for index, name in enumerate(_ANNOTATIONS) for piece in _interned(3, index, name)]
-    values = [piece for index, name in enumerate(TIMINGS) for piece in _interned(29, index, name)]
+    values = [piece for each in Timing for piece in _interned(29, each, name_of(Timing, each))]
     return _packet(number(13, _STATE_CLEARED) + number(87, 1) + message(12, names + values))  # first_packet_on_sequence
 
 

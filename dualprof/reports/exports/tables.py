@@ -5,11 +5,11 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from dualprof.analyses.views import VIEWS
-from dualprof.analyses.views.database import Database
-from dualprof.analyses.views.results import Result
 from dualprof.model import Notice, Recording
 from dualprof.progress import progress, track
+from dualprof.query import VIEWS
+from dualprof.query.database import Database
+from dualprof.query.results import Result
 
 
 def write_tables(recording: Recording, path: Path, form: str) -> tuple[Notice, ...]:

@@ -7,12 +7,12 @@ from attrs import frozen
 from dualprof.analyses.picture import Picture
 from dualprof.model import Location
 
-_MOST_REGIONS = 24
+_MAX_REGIONS = 24
 
 
 @frozen
 class Region:
-    location: Location
+    path: tuple[Location, ...]  # the regions around it, and then itself
     wait_ns: int
     cells: list[tuple[int, int] | None]  # by lane, the waiting and all the time in the region
 
@@ -26,14 +26,14 @@ class HeatMap:
 
 def heat_map(picture: Picture) -> HeatMap:
     lanes = [lane for lane in picture.lanes if lane.waits]
-    waits: Counter[Location] = Counter()
+    waits: Counter[tuple[Location, ...]] = Counter()
     for lane in lanes:
-        waits.update({location: wait_ns for location, (wait_ns, _) in lane.waits.items()})
+        waits.update({path: wait_ns for path, (wait_ns, _) in lane.waits.items()})
     return HeatMap(
         [", ".join(filter(None, (lane.group, lane.name))) for lane in lanes],
         [
-            Region(location, wait_ns, [lane.waits.get(location) for lane in lanes])
-            for location, wait_ns in waits.most_common(_MOST_REGIONS)
+            Region(path, wait_ns, [lane.waits.get(path) for lane in lanes])
+            for path, wait_ns in waits.most_common(_MAX_REGIONS)
         ],
         len(waits),
     )

@@ -6,7 +6,7 @@ const HATCH = 8;
 const MOST_ROWS = 24;
 const FAINTEST = 0.35;
 const DIMMED = 0.12;
-const STACKING = [1, 4, 5, 0, 3, 2]; // from the bottom up, so that waiting eats into work from above
+const STACKING = [1, 4, 5, 0, 6, 3, 2]; // from the bottom up, so that waiting eats into work from above
 const FRAME_TONES = {
   parallel: "region",
   teams: "region",

@@ -7,14 +7,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dualprof.analyses.picture import Picture
-from dualprof.analyses.picture.scan import Bars
+from dualprof.analyses.picture import Bars, Picture
 from dualprof.analyses.summary import Summary
-from dualprof.model import Column, Kind, Site, name_of
+from dualprof.model import Column, Kind, Site, State, name_of
 from dualprof.reports.terminal import printable, shortened
 from dualprof.units import duration, plural
 
-_MOST_LABELS = 5000
+_MAX_LABELS = 5000
 _LONGEST_LABEL = 120
 
 
@@ -26,7 +25,7 @@ def _label(site: Site, *, whole: bool) -> tuple[str, ...]:
 def _labels(picture: Picture, bars: Bars) -> tuple[list[tuple[str, ...]], Column]:
     """Also gives each bar's index. Past a limit, the sites that take least time keep only their kind."""
     times = np.bincount(bars.site, bars.end - bars.start, len(picture.sites))
-    named = set(np.argsort(-times, kind="stable")[:_MOST_LABELS].tolist())
+    named = set(np.argsort(-times, kind="stable")[:_MAX_LABELS].tolist())
     labels: dict[tuple[str, ...], int] = {}
     indices = [labels.setdefault(_label(site, whole=i in named), len(labels)) for i, site in enumerate(picture.sites)]
     return list(labels), np.array(indices, np.int64)[bars.site]
@@ -54,14 +53,14 @@ def pack(picture: Picture, summary: Summary) -> str:
     columns = [
         np.diff(bars.start, prepend=0).astype("<f8"),
         (bars.end - bars.start).astype("<f8"),
-        bars.wait.astype("<f4"),
+        (bars.wait * (bars.state == State.LOCKED_OUT)).astype("<f4"),
         indices.astype("<u2"),
-        bars.depth.astype("u1"),
+        np.minimum(bars.depth, 255).astype("u1"),
         bars.state.astype("u1"),
         *(column for lane in picture.lanes for column in (lane.shares, lane.omitted)),
     ]
     whole = b"".join([len(header).to_bytes(8, "little"), header, *(column.tobytes() for column in columns)])
-    return base64.b64encode(zlib.compress(whole)).decode()
+    return base64.b64encode(zlib.compress(whole, 1)).decode()
 
 
 def timeline_notes(picture: Picture, summary: Summary) -> Iterator[str]:
@@ -80,8 +79,8 @@ def timeline_notes(picture: Picture, summary: Summary) -> Iterator[str]:
     if any(lane.shortest_ns is None for lane in picture.lanes):
         remedy = " For a rank's own threads, use --rank." if summary.ranks else ""
         yield f"There are too many threads to draw their spans. The bands show activity in steps of {step}.{remedy}"
-    if len(picture.sites) > _MOST_LABELS:
-        yield f"Only the {_MOST_LABELS:,} costliest constructs are named; the others show their kind."
+    if len(picture.sites) > _MAX_LABELS:
+        yield f"Only the {_MAX_LABELS:,} costliest constructs are named; the others show their kind."
     if picture.unplaced:
         yield (
             f"The device's lanes leave out {plural(picture.unplaced, 'asynchronous operation')}: "

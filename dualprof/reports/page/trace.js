@@ -1,6 +1,6 @@
 // The timeline's data, as payload.py packs it.
 
-// In the order of the analysis's State.
+// In the order of the model's State.
 const STATES = [
   { tone: "serial", name: "serial" },
   { tone: "work", name: "parallel work" },
@@ -8,6 +8,7 @@ const STATES = [
   { tone: "locked", name: "waiting for a lock" },
   { tone: "device", name: "kernel or device call" },
   { tone: "copy", name: "transfer" },
+  { tone: "team", name: "starting or stopping a team" },
 ];
 const KIND_NAMES = { implicit_task: "thread's part", join: "closing barrier" };
 const SERIAL = 0;

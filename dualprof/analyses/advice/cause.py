@@ -1,0 +1,89 @@
+"""What every kind of finding is made of, and what it has to go by."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from functools import reduce
+from operator import add
+from typing import ClassVar, TypeVar
+
+from attrs import evolve, frozen
+
+from dualprof.analyses.advice.evidence import Evidence, amount
+from dualprof.analyses.advice.wording import Case
+from dualprof.analyses.breakdown import Breakdown
+from dualprof.model import Process, Site
+from dualprof.passes import Results, Starter
+
+_E = TypeVar("_E", bound=Evidence)
+_C = TypeVar("_C", bound="Cause")
+
+
+@frozen
+class Study:
+    """One process."""
+
+    process: Process
+    split: Breakdown
+    evidence: Sequence[Evidence]  # for the whole run
+    until_ns: int | None  # where reading stopped, if that was before the process's end
+    limited: bool  # it stopped at a limit on events, and the timeline has more
+    team: int  # the most threads that worked in one region, nested teams included; 0 if none was seen
+    threads: int  # those of the team that can run at once
+    share: float  # of a region's time, what counts: regions that different threads run at once share the wall clock
+
+    def of(self, kind: type[_E]) -> list[_E]:
+        return [each for each in self.evidence if isinstance(each, kind)]
+
+    def in_wall_time(self, causes: Iterable[_C], *, needs_cores: bool = False) -> list[_C]:
+        """For causes in regions. With `needs_cores`, idle threads waste nothing while others keep the cores busy."""
+        crowding = spread_gain(self.threads) / (spread_gain(self.team) or 1) if needs_cores else 1
+        return [evolve(cause, saving_ns=round(cause.saving_ns * self.share * crowding)) for cause in causes]
+
+
+def spread_gain(threads: int) -> float:
+    """The share of one thread's work that spreading it over these saves."""
+    return 1 - 1 / max(threads, 1)
+
+
+@frozen(kw_only=True)
+class Cause(Evidence):
+    """One kind of finding, at one site of one process. A subclass adds its figures, and has a row in the registry."""
+
+    kind: ClassVar[str]
+    passes: ClassVar[tuple[Starter, ...]] = ()
+    """Those of its own, whose results `find_in_run` gets."""
+    load: ClassVar[str] = "active"
+    """Which ranks hold the job up: those most "active" in regions and on devices, or the last to "end"."""
+
+    saving_ns: int = amount(waiting=True)  # of its process's wall time
+
+    @classmethod
+    def find(cls: type[_C], study: Study) -> Iterable[_C]:
+        return study.of(cls)
+
+    @classmethod
+    def find_in_run(cls: type[_C], studies: Sequence[Study], results: Results) -> Iterable[Iterable[_C]]:
+        """For each process. A kind that needs all ranks, or passes of its own, overrides this instead of `find`."""
+        return map(cls.find, studies)
+
+    @classmethod
+    def combined(cls: type[_C], causes: Sequence[_C], process: Process) -> _C:
+        """Those of one place in one process, the largest first, as one."""
+        return reduce(add, causes)
+
+    def describe(self, case: Case) -> tuple[str, str]:
+        """The evidence in words, and the fix."""
+        raise NotImplementedError
+
+    @property
+    def aspect(self) -> str:
+        """What tells apart findings of one kind on one line."""
+        return ""
+
+    def shared_fix(self, site: Site) -> Hashable:
+        """Places of one kind that give the same, other than None, are one finding."""
+        return None
+
+    @property
+    def wasted_bytes(self) -> int | None:
+        """A finding that has them is listed however little time it saves."""
+        return None

@@ -1,0 +1,96 @@
+"""What a reader must know to trust the findings."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from dualprof.analyses.advice.cause import Study
+from dualprof.analyses.advice.data.moves import Judged
+from dualprof.analyses.advice.threads.small_regions import split_phases
+from dualprof.analyses.advice.threads.sums import RegionTime
+from dualprof.analyses.advice.wording import place
+from dualprof.analyses.ranks import Rank, Ranks, compare_ranks
+from dualprof.model import TRANSFER_KINDS, Kind, Location, Notice, Process
+from dualprof.units import duration, percent
+
+_NOTABLE_SHARE = 0.03
+_NOTABLE_NS = 10_000_000
+
+
+def list_notes(studies: Sequence[Study], merged: Sequence[Rank]) -> Iterator[Notice]:
+    processes = [study.process for study in studies]
+    if partial := [study for study in studies if study.until_ns is not None]:
+        yield _basis(min(partial, key=_seen_share))
+    unhashed = [process for process in processes if process.facts.get("hash") != "1"]
+    if any(site.kind in TRANSFER_KINDS for process in unhashed for site in process.sites.values()):
+        yield Notice(
+            "not_hashed",
+            "duplicate transfers and round trips were not checked: record with `run --hash` or DUALPROF_HASH=1",
+        )
+    team = max((study.team for study in studies), default=0)
+    kinds = {site.kind for process in processes for site in process.sites.values()}
+    if not team and kinds and kinds.isdisjoint((Kind.COMPUTE, Kind.KERNEL)):
+        yield Notice(
+            "one_thread",
+            "no parallel region or kernel ran, so all the work is on one thread; a worksharing loop or a task shares "
+            "work only inside a parallel region",
+        )
+    elif team == 1:
+        yield Notice(
+            "one_thread",
+            "every region had one thread, so imbalance, contention, serial time and task chains cannot show; "
+            "run with OMP_NUM_THREADS above 1",
+        )
+    delays = [
+        (split_phases(study).delay_ns, study.process.duration_ns) for study in studies if study.threads == study.team
+    ]
+    delay_ns, wall_ns = max(delays, default=(0, 0))
+    if delay_ns > max(_NOTABLE_SHARE * wall_ns, _NOTABLE_NS):
+        yield Notice(
+            "late_threads",
+            f"threads lost {duration(delay_ns)} ({percent(delay_ns / max(wall_ns, 1))}) by "
+            "starting or leaving barriers late, which no line of the program causes. They were probably waiting for "
+            "a core, which also inflates the findings: check what else runs on the node, and OMP_PROC_BIND",
+        )
+    if ranks := compare_ranks(merged):
+        yield from _uneven_ranks(processes, ranks)
+        yield Notice(
+            "ranks",
+            "ranks wait for each other, so a saving is what the most loaded rank gains; --rank shows one rank's own",
+        )
+
+
+def _uneven_ranks(processes: Sequence[Process], ranks: Ranks) -> Iterator[Notice]:
+    excess_ns, wall_ns = ranks.active.max_ns - ranks.active.mean_ns, max(process.end_ns for process in processes)
+    if ranks.slowest_by != "active" or excess_ns < max(_NOTABLE_SHARE * wall_ns, _NOTABLE_NS):
+        return
+    excesses: dict[Location, float] = defaultdict(float)
+    for process in processes:
+        for number, totals in process.totals.items():
+            if (site := process.site(number)).kind in (Kind.PARALLEL, Kind.TEAMS, Kind.COMPUTE):
+                excesses[site.location] += totals.wall_ns * ((process.rank == ranks.slowest) - 1 / ranks.count)
+    where = f"; the difference is mostly {place(max(excesses, key=excesses.__getitem__))}" if excesses else ""
+    yield Notice(
+        "rank_imbalance",
+        f"sharing the work evenly among the ranks would save up to {duration(excess_ns)} "
+        f"({percent(excess_ns / max(wall_ns, 1))}): rank {ranks.slowest} spends {duration(ranks.active.max_ns)} in "
+        f"regions and on devices, and the average rank {duration(ranks.active.mean_ns)}{where}. "
+        "The findings and efficiencies concern only the threads within each rank",
+    )
+
+
+def _seen_share(study: Study) -> float:
+    process = study.process
+    return max((study.until_ns or 0) - process.start_ns, 0) / max(process.duration_ns, 1)
+
+
+def _basis(study: Study) -> Notice:
+    if not study.of(RegionTime) and not study.of(Judged):
+        return Notice(
+            "extrapolated",
+            "there is no timeline, so the findings rest on each construct's totals alone: they are rough, and task "
+            "chains and needless transfers cannot show",
+        )
+    share = _seen_share(study)
+    seen = f"the first {duration(share * study.process.duration_ns)} of the timeline ({percent(share)} of the run)"
+    more = "`dualprof advise` reads all of it" if study.limited else "DUALPROF_MAX_SIZE lengthens it"
+    return Notice("extrapolated", f"the findings rest on {seen}, scaled up by the whole run's exact totals; {more}")

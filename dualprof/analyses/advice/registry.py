@@ -1,0 +1,20 @@
+"""Every kind of finding. docs/advice.md defines them."""
+
+from dualprof.analyses.advice.cause import Cause
+from dualprof.analyses.advice.data import repeated_alloc, same_content, unused
+from dualprof.analyses.advice.tasks import task_chain, task_overhead
+from dualprof.analyses.advice.threads import contention, imbalance, serial, small_regions
+
+CAUSES: tuple[type[Cause], ...] = (
+    small_regions.SmallRegions,
+    imbalance.Imbalance,
+    contention.Contention,
+    serial.Serial,
+    task_chain.TaskChain,
+    task_overhead.TaskOverhead,
+    same_content.DuplicateTransfer,
+    same_content.RoundTrip,
+    repeated_alloc.RepeatedAlloc,
+    unused.UnusedAlloc,
+    unused.UnusedTransfer,
+)

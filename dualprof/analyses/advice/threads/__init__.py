@@ -1,0 +1,1 @@
+"""Findings about a team's idle threads."""

@@ -1,0 +1,150 @@
+"""Regions, phases between barriers, and kernels that are too short to pay for their own start."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import reduce
+from operator import add
+from typing import NamedTuple
+
+from attrs import frozen
+
+from dualprof.analyses.advice.cause import Cause, Study
+from dualprof.analyses.advice.evidence import amount, event_cost_ns
+from dualprof.analyses.advice.threads import serial
+from dualprof.analyses.advice.threads.sums import PhaseTime, RegionTime, UnseenWait
+from dualprof.analyses.advice.wording import Case, times
+from dualprof.model import DEVICE_KINDS, Kind, Location, Process, Site, Timing, Totals
+
+MIN_COUNT = 50
+_FEW_PHASES = 4  # a region with fewer is judged as a whole
+_LONGEST_WORK_NS = 200_000
+_JITTER_NS = 5000  # with less work than this, threads differ by chance
+# A runtime needs less than this to wake a team and to let it go. The rest is spent waiting for a core.
+_LONGEST_START_NS = 50_000
+_LONGEST_START_NS_A_THREAD = 2000
+_SPINNING_START_NS = 10_000
+_EVENTS_A_PHASE = 2
+_EVENTS_A_REGION = 3  # beside those of its phases
+_SHORT_KERNEL_NS = 50_000
+_SCALARS_BYTES = 1024
+_LAUNCH_NS = 5000  # of a kernel that only the host timed
+
+
+class Split(NamedTuple):
+    small: list["SmallRegions"]
+    uneven: list[PhaseTime]  # those whose imbalance is not counted in `small`
+    delay_ns: int  # what starting and stopping took beyond what a runtime needs
+
+
+def split_phases(study: Study) -> Split:
+    phases, runs = study.of(PhaseTime), {each.site: each.count for each in study.of(RegionTime)}
+    phases_in: dict[int, int] = defaultdict(int)
+    for phase in phases:
+        phases_in[phase.region] += phase.count
+    groups = defaultdict(list)
+    for phase in phases:
+        as_a_whole = phases_in[phase.region] < _FEW_PHASES * runs.get(phase.region, 0)
+        groups[phase.region if as_a_whole else phase.site, phase.region].append(phase)
+    lead_in: dict[int, int] = defaultdict(int)  # The runtime is at work before it reports a region.
+    for gap in study.of(serial.Gap):
+        if gap.time_ns < serial.SHORTEST_NS * gap.count:
+            lead_in[gap.site] += min(gap.time_ns, _JITTER_NS // 10 * gap.count)
+    small, uneven, delay_ns = [], [], 0
+    for (site, region), group in groups.items():
+        whole = reduce(add, group)
+        count = runs.get(region, whole.count) if site == region else whole.count
+        is_small = count >= MIN_COUNT and whole.work_ns < _LONGEST_WORK_NS * count
+        by_chance = is_small and (whole.work_ns < _JITTER_NS * count or whole.imbalance_ns < whole.overhead_ns)
+        events = _EVENTS_A_PHASE * whole.count + _EVENTS_A_REGION * count * (site == region)
+        lost = whole.overhead_ns + whole.imbalance_ns * by_chance + lead_in[site]
+        lost -= round(events * event_cost_ns(study.process))
+        delay = max(lost - whole.count * (_LONGEST_START_NS + _LONGEST_START_NS_A_THREAD * study.team), 0)
+        delay_ns += delay
+        if is_small:
+            small.append(SmallRegions(site=site, count=count, saving_ns=lost - delay, work_ns=whole.work_ns))
+        if not by_chance:
+            uneven += group
+    return Split(small, uneven, round(delay_ns * study.share))
+
+
+def _short_kernels(process: Process) -> Iterator["SmallRegions"]:
+    """From the totals alone. Copies and allocations of arrays are left to their own findings."""
+    sums: dict[tuple[Location, int], Totals] = defaultdict(Totals)
+    kernels = {}
+    for number, totals in process.totals.items():
+        site = process.site(number)
+        if site.kind == Kind.COMPUTE or site.kind in DEVICE_KINDS:
+            sums[site.location, site.kind if site.kind in (Kind.COMPUTE, Kind.KERNEL, Kind.DEVICE_INIT) else 0] += (
+                totals
+            )
+        if site.kind == Kind.KERNEL and process.timing(number) in (Timing.DEVICE, Timing.HOST):
+            kernels[site.location] = number
+    for location, number in kernels.items():
+        kernel, compute, moves = (sums[location, kind] for kind in (Kind.KERNEL, Kind.COMPUTE, 0))
+        count = kernel.count
+        if kernel.device_count:
+            work = kernel.device_ns * count // kernel.device_count
+        else:
+            work = max(kernel.wall_ns - _LAUNCH_NS * count, kernel.wall_ns // 2)
+        spent = compute.wall_ns
+        if moves.bytes > _SCALARS_BYTES * count:  # Hashing them, too, takes place inside the construct.
+            spent = 0 if process.facts.get("hash") == "1" else spent - moves.wall_ns
+        spent = max(spent - sums[location, Kind.DEVICE_INIT].wall_ns, kernel.wall_ns)
+        if count >= MIN_COUNT and work < _SHORT_KERNEL_NS * count:
+            recording = 2 * (count + compute.count) * event_cost_ns(process)
+            yield SmallRegions(site=number, count=count, saving_ns=round(spent - work - recording), work_ns=work)
+
+
+@frozen(kw_only=True)
+class SmallRegions(Cause):
+    kind = "small_regions"
+    work_ns: int = amount()  # of the average thread
+
+    @classmethod
+    def find(cls, study: Study) -> list["SmallRegions"]:
+        unseen = (
+            cls(site=each.site, count=each.count, saving_ns=each.wait_ns, work_ns=each.work_ns)
+            for each in study.of(UnseenWait)
+            if each.is_small
+        )
+        return [*study.in_wall_time([*split_phases(study).small, *unseen]), *_short_kernels(study.process)]
+
+    def shared_fix(self, site: Site) -> str:
+        """They are merged with each other, or the loop around them all becomes the parallel one."""
+        return "kernels" if site.kind == Kind.KERNEL else "teams"
+
+    def describe(self, case: Case) -> tuple[str, str]:
+        count, work, cost = times(self.count), case.each(self.work_ns), case.each(self.saving_ns)
+        if case.site.kind == Kind.KERNEL:
+            later = (
+                f" Else add {case.clause('nowait', 'async')}, so that the next launch overlaps this one; "
+                "results change "
+                "if anything uses its data before a wait."
+            )
+            collapse = "" if case.has("collapse") else " (`collapse`)"
+            return (
+                f"This kernel is launched {count}. It works for about {work}, and each launch costs {cost} more.",
+                f"Launch fewer and larger kernels: move the loop around it into the construct{collapse}, or fuse it "
+                "with its neighbours. Results change if one launch needs what another wrote."
+                f"{'' if case.has('nowait') or case.has('async') else later}",
+            )
+        asleep = ""
+        if self.saving_ns > (_SPINNING_START_NS + _LONGEST_START_NS_A_THREAD // 10 * case.team) * self.count:
+            asleep = "Threads seem to sleep: first try OMP_WAIT_POLICY=active and OMP_PROC_BIND=true. "
+        if case.site.kind in (Kind.PARALLEL, Kind.TEAMS):
+            serial_runs = (
+                "raise the limit in its `if` clause" if case.has("if") else "keep those serial with an `if` clause"
+            )
+            return (
+                f"This region runs {count} with {work} of work a thread, and starting and ending it costs {cost} more.",
+                f"{asleep}Make the loop around it the parallel one, or merge it with neighbouring regions into one "
+                f"{case.directive('parallel')}. If only some runs are short, {serial_runs}. Results change "
+                "if a run needs "
+                "an earlier one's and no barrier is left between them, and floating-point sums are reordered.",
+            )
+        nowait = "" if case.has("nowait") else ", or add `nowait`"
+        return (
+            f"The team meets at this barrier {count} after {work} of work a thread, and each meeting costs {cost}.",
+            f"{asleep}Do more between barriers: fuse neighbouring loops{nowait}. Results change if the code after "
+            "the barrier uses what another thread wrote before it, such as a reduction, or overwrites what it reads.",
+        )

@@ -1,1 +1,0 @@
-"""One module for each kind of finding. docs/advice.md defines them."""

@@ -1,0 +1,187 @@
+"""Reads one process's timeline into lanes, in bounded memory."""
+
+from collections import Counter
+
+import numpy as np
+from attrs import frozen
+
+from dualprof.analyses.picture.occupancy import Occupancy
+from dualprof.correlate import Window
+from dualprof.model import NO_STREAM, NONE, WORK_KINDS, Column, Kind, Operations, Process, State, Table, among
+from dualprof.model.context import ContextTree
+from dualprof.model.rows import look_up, pick, starts_of_runs
+from dualprof.passes import Pass
+
+
+@frozen
+class Plan:
+    """What each process may take of the page."""
+
+    start_ns: int
+    end_ns: int
+    bins: int
+    thread_lanes: int
+    device_lanes: int
+    spans_per_event: float
+
+
+@frozen(eq=False)
+class Bars(Table):
+    """Spans that are drawn one by one."""
+
+    lane: Column
+    kind: Column  # a region's barrier and each thread's part of it have the region's site
+    site: Column
+    start: Column
+    end: Column
+    wait: Column
+    depth: Column
+    state: Column
+
+
+@frozen(eq=False)
+class Strip:
+    """One lane of one process."""
+
+    name: str
+    detail: str
+    members: int  # threads; 0 for a device
+    shares: Column
+    omitted: Column
+    bars: Bars
+    shortest_ns: int | None  # spans no longer than this may be missing from `bars`; None if it has no bars at all
+    waits: dict[tuple[int, ...], tuple[int, int]]  # by the sites of nested regions, the waiting and all the time
+
+
+@frozen(eq=False)
+class Strips:
+    strips: list[Strip]
+    unplaced: int  # operations that the host only saw queued
+
+
+class Draw(Pass[Strips]):
+    def __init__(self, process: Process, plan: Plan) -> None:
+        self._plan, self._process = plan, process
+        # Runtimes create a team's threads in the order of their numbers, but they may first run in any order.
+        tids = {key: (thread.tid != process.pid, thread.tid) for key, thread in process.threads.items()}
+        self._threads = sorted(tids, key=tids.__getitem__)
+        self._per_lane = max(-(-len(self._threads) // plan.thread_lanes), 1)
+        self._thread_lanes = -(-len(self._threads) // self._per_lane)
+        self._keys, self._lanes = (
+            np.sort(np.array(self._threads, np.int64)),
+            np.argsort(self._threads) // self._per_lane,
+        )
+        self._streams: dict[tuple[int, int], int] = {}
+        lanes = self._thread_lanes + plan.device_lanes * process.has(*WORK_KINDS)
+        self._occupancy = Occupancy(lanes, plan.bins, plan.start_ns, plan.end_ns)
+        self._most_bars = int(plan.spans_per_event * process.timeline_events)
+        self._bars = Bars.empty()
+        self._shortest_ns = NONE
+        self._regions = ContextTree()
+        self._waits: Counter[int] = Counter()
+        self._in_regions: Counter[int] = Counter()
+        self._unplaced = 0
+
+    def _lanes_of(self, threads: Column) -> Column:
+        """Rows come by thread, so it is enough to look up a few."""
+        firsts = np.flatnonzero(starts_of_runs(threads))
+        lanes = pick(self._lanes, look_up(self._keys, threads[firsts]), 0)
+        return np.repeat(lanes, np.diff(firsts, append=len(threads)))
+
+    def add(self, window: Window) -> None:
+        if not self._threads:
+            return
+        states, spans = window.states, window.spans
+        lanes = self._lanes_of(states.thread)
+        self._occupancy.add(lanes, states.state, states.start, states.end)
+        self._add_waits(window, lanes)
+        if self._per_lane == 1:
+            lanes = self._lanes_of(spans.thread)
+            self._keep(
+                Bars(lanes, spans.kind, spans.site, spans.start, spans.end, spans.wait, spans.depth, spans.state)
+            )
+        self._add_operations(window.operations[among(window.operations.kind, WORK_KINDS)])
+
+    def _add_waits(self, window: Window, lanes: Column) -> None:
+        """Each moment counts for the innermost region, so a thread's waits add up to its band's."""
+        states, regions = window.states, window.regions
+        contexts = self._regions.add(look_up(regions.link, regions.outer), regions.site)
+        keys = (pick(contexts, look_up(regions.link, states.region)) + 1) * self._thread_lanes + lanes
+        time = states.end - states.start
+        waited = time * among(states.state, (State.WAITING, State.LOCKED_OUT))
+        for sums, amounts in ((self._in_regions, time), (self._waits, waited)):
+            by_key = np.bincount(keys, amounts).astype(np.int64)
+            sums.update(dict(zip(np.flatnonzero(by_key).tolist(), by_key[by_key != 0].tolist(), strict=True)))
+
+    def _add_operations(self, operations: Operations) -> None:
+        self._unplaced += int((~operations.is_timed).sum())
+        operations = operations[operations.is_timed]
+        if not len(operations) or not self._process.has(*WORK_KINDS):
+            return
+        lanes, zeros = np.zeros((2, len(operations)), np.int64)
+        for device in np.unique(operations.device).tolist():
+            own = operations.device == device
+            streams, which = np.unique(operations.stream[own], return_inverse=True)
+            lanes[own] = np.array([self._stream_lane(device, stream) for stream in streams.tolist()])[which]
+        states = np.where(operations.kind == int(Kind.KERNEL), State.DEVICE, State.COPY)
+        self._occupancy.add(lanes, states, operations.start, operations.end)
+        self._keep(
+            Bars(lanes, operations.kind, operations.site, operations.start, operations.end, zeros, zeros, states)
+        )
+
+    def _stream_lane(self, device: int, stream: int) -> int:
+        """Streams past the plan's number share its last lane."""
+        lane = self._thread_lanes + min(len(self._streams), self._plan.device_lanes - 1)
+        return self._streams.setdefault((device, stream), lane)
+
+    def _keep(self, bars: Bars) -> None:
+        """Keeps the longest. A span is no longer than the one around it, so what is left still nests."""
+        shown = (bars.end >= self._plan.start_ns) & (bars.start <= self._plan.end_ns)
+        bars = Bars.join([self._bars, self._long_enough(bars[shown])])
+        if (surplus := len(bars) - self._most_bars) > 0:
+            self._shortest_ns = int(np.partition(bars.end - bars.start, surplus - 1)[surplus - 1])
+            bars = self._long_enough(bars)
+        self._bars = bars
+
+    def _long_enough(self, bars: Bars) -> Bars:
+        short = bars.end - bars.start <= self._shortest_ns
+        self._occupancy.omit(bars.lane[short], bars.start[short])
+        return bars[~short]
+
+    def finish(self) -> Strips:
+        streams = sorted((key, lane) for key, lane in self._streams.items())
+        strips = [self._thread_strip(lane) for lane in range(self._thread_lanes)]
+        for lane in dict.fromkeys(lane for _, lane in streams):
+            strips.append(self._strip(lane, *self._stream_names([key for key, own in streams if own == lane]), 0))
+        return Strips(strips, self._unplaced)
+
+    def _thread_strip(self, lane: int) -> Strip:
+        first = lane * self._per_lane
+        threads = [self._process.threads[key] for key in self._threads[first : first + self._per_lane]]
+        if len(threads) > 1:
+            return self._strip(lane, f"threads {first}-{first + len(threads) - 1}", "their mean", len(threads))
+        thread = threads[0]
+        detail = f"tid {thread.tid}" + (f", CPUs {thread.cpus}" if thread.cpus else "")
+        return self._strip(lane, f"{'helper' if thread.role == 'helper' else 'thread'} {first}", detail, 1)
+
+    def _stream_names(self, keys: list[tuple[int, int]]) -> tuple[str, str]:
+        if len(keys) > 1:
+            return f"{len(keys):,} streams", "together"
+        device, stream = keys[0]
+        name = "device" if device == NONE else f"device {device}"
+        queue = "" if stream == NO_STREAM else " async" if stream < 0 else f" async {stream}"
+        return name + queue, self._process.facts.get(f"device.{device}", "")
+
+    def _strip(self, lane: int, name: str, detail: str, members: int) -> Strip:
+        bars = self._bars[self._bars.lane == lane]
+        keys = (key for key in self._in_regions if key % self._thread_lanes == lane)
+        waits = {
+            self._regions.path(key // self._thread_lanes - 1): (self._waits[key], self._in_regions[key]) for key in keys
+        }
+        waits = {path: times for path, times in waits.items() if path or times[0]}
+        has_bars = self._plan.spans_per_event > 0 and (self._per_lane == 1 or not members)
+        shares, omitted = self._occupancy.shares(lane, max(members, 1)), self._occupancy.omitted(lane)
+        order = np.lexsort((bars.start, bars.depth))
+        return Strip(
+            name, detail, members, shares, omitted, bars[order], self._shortest_ns if has_bars else None, waits
+        )

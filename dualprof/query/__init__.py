@@ -1,0 +1,16 @@
+"""A run as the tables that `query`, the exports and the API share. docs/query.md describes them."""
+
+VIEWS: dict[str, set[str]] = {
+    "spans": {"spans"},
+    "regions": {"spans"},
+    "tasks": {"spans", "creations", "clauses"},
+    "dependences": {"clauses"},
+    "operations": {"operations"},
+    "kernels": {"operations"},
+    "memory_copies": {"operations"},
+    "thread_states": {"states"},
+    "constructs": set(),
+    "threads": set(),
+    "processes": set(),
+}
+"""Each view, with the tables that must be filled from the timeline for it."""

@@ -1,0 +1,150 @@
+"""A scratch DuckDB database that holds a run's views. It lies on disk, so that its size does not bound a run's."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from dualprof.errors import DualprofError, memory_limit, out_of_memory
+from dualprof.model import NO_STREAM, NONE, Recording
+from dualprof.query import VIEWS
+from dualprof.query.stream import Stream
+from dualprof.query.tables import TIMELINE_TABLES, Batch, small_tables
+from dualprof.scratch import Scratch
+
+Connection = duckdb.DuckDBPyConnection
+_SETTINGS: dict[str, Any] = {
+    "memory_limit": "400MB",
+    "threads": 2,  # Each needs its share of the memory, and login nodes are shared.
+    "preserve_insertion_order": False,
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+}
+_MAX_HELD_BYTES = 96 << 20  # A transaction keeps every batch that it has seen, outside the memory limit.
+_NO_MEMORY = re.compile("Allocation failure|bad_alloc|[Ff]ailed to allocate|MemoryError|temporarily unavailable")
+_CONFINEMENT = "SET enable_external_access = false; SET lock_configuration = true"
+
+
+def views_in(sql: str) -> set[str]:
+    return set(re.findall(r"\w+", sql.lower())) & VIEWS.keys()
+
+
+@contextmanager
+def explained(on_file_error: str = "") -> Iterator[None]:
+    """Turns the engine's errors into ours, on one line."""
+    try:
+        yield
+    except duckdb.Error as error:
+        message = " ".join(re.split(r"\n\s*(?:LINE \d+:|Possible solutions)", str(error))[0].split())
+        if memory_limit() and _NO_MEMORY.search(message):
+            raise out_of_memory() from error
+        if isinstance(error, duckdb.OutOfMemoryException):
+            remedy = "ask for less at once, or export the run to Parquet"
+        elif isinstance(error, duckdb.IOException | duckdb.TransactionException | duckdb.FatalException):
+            remedy = on_file_error
+        else:
+            remedy = f"the views are {', '.join(VIEWS)}; DESCRIBE VIEW_NAME lists one's columns"
+        raise DualprofError(f"{message} ({remedy})") from error
+
+
+def check(sql: str, parameters: Sequence[object]) -> None:
+    """Refuses all but one valid query, before any time is spent on the timeline."""
+    with explained(), closing(duckdb.connect(config=_SETTINGS)) as empty:
+        empty.execute(f"{_schema()}; {_CONFINEMENT}")
+        statements = empty.extract_statements(_encodable(sql))
+        kinds = [statement.type.name for statement in statements]
+        # A PIVOT is several statements, which older engines show apart. The first creates a temporary type.
+        if kinds != ["MULTI"] and (kinds[-1:] != ["SELECT"] or set(kinds[:-1]) - {"CREATE"}):
+            raise duckdb.InvalidInputException("the trace is read-only; give one query, such as a SELECT")
+        if kinds == ["SELECT"] and not parameters:
+            empty.sql(_encodable(sql))
+
+
+class Database:
+    """Read-only once it is built. Its SQL reaches no extension, and no other file unless it is for an export."""
+
+    def __init__(self, recording: Recording, views: Iterable[str], export_folder: Path | None = None) -> None:
+        self.views = set(views)
+        self._tables = {table for view in self.views for table in VIEWS[view]}
+        self._scratch = Scratch(_usable(export_folder))
+        folder = self._scratch.path
+        stream = Stream(recording, "Reading the timeline")
+        self._files = "name another place with -o" if export_folder else "TMPDIR says where the views are built"
+        with explained(self._files):
+            with closing(duckdb.connect(f"{folder}/run.duckdb", config=_SETTINGS)) as connection:
+                self._fill(connection, stream)
+            self._connection = duckdb.connect(f"{folder}/run.duckdb", read_only=True, config=_SETTINGS)
+            if not export_folder:
+                self._connection.execute(_CONFINEMENT)
+        self.warnings = stream.warnings()
+
+    def close(self) -> None:
+        self._connection.close()
+        self._scratch.remove()
+
+    def covers(self, views: Iterable[str]) -> bool:
+        return all(VIEWS[view] <= self._tables for view in views)
+
+    @contextmanager
+    def running(self, sql: str, parameters: object = None) -> Iterator[Connection]:
+        """Each result has a cursor of its own, so several can be read at once."""
+        with explained(self._files), closing(self._connection.cursor()) as cursor:
+            yield cursor.execute(_encodable(sql), parameters)
+
+    def _fill(self, connection: Connection, stream: Stream) -> None:
+        connection.execute(f"BEGIN; {_schema()}")
+        for table, rows in small_tables(stream).items():
+            _insert_rows(connection, table, rows)
+        held_bytes = 0
+        for _, window in stream if self._tables else ():
+            for table in self._tables:
+                for batch in TIMELINE_TABLES[table](window):
+                    _insert_batch(connection, table, batch)
+                    held_bytes += sum(column.nbytes for column in batch.values())
+            if held_bytes > _MAX_HELD_BYTES:
+                connection.execute("COMMIT; BEGIN")
+                held_bytes = 0
+        connection.execute("COMMIT")
+
+
+def _usable(folder: Path | None) -> str | None:
+    """DuckDB follows links to a database, and then needs a name that is UTF-8 and does not look like a URL's query."""
+    name = str(folder.resolve()) if folder else "?"
+    return None if "?" in _encodable(name) else name
+
+
+def _schema() -> str:
+    return files("dualprof.query").joinpath("schema.sql").read_text(encoding="utf-8")
+
+
+def _encodable(text: str) -> str:
+    """A file's name need not be UTF-8."""
+    return text.encode(errors="replace").decode()
+
+
+def _insert_rows(connection: Connection, table: str, rows: list[dict[str, Any]]) -> None:
+    """As JSON, which DuckDB takes a hundred times faster than rows of parameters."""
+    types = {name: sql_type for name, sql_type, *_ in connection.execute(f"DESCRIBE raw.{table}").fetchall()}
+    connection.execute(
+        f"INSERT INTO raw.{table} SELECT unnest(from_json(?, '{json.dumps([types])}'), recursive := true)",
+        [_encodable(json.dumps(rows, ensure_ascii=False))],
+    )
+
+
+def _insert_batch(connection: Connection, table: str, batch: Batch) -> None:
+    if not len(next(iter(batch.values()))):
+        return
+    values = (
+        f'nullif("{name}", {NO_STREAM if name == "stream" else NONE})' if column.dtype.kind == "i" else f'"{name}"'
+        for name, column in batch.items()
+    )
+    names = ", ".join(f'"{name}"' for name in batch)
+    connection.register("batch", batch)
+    connection.execute(f"INSERT INTO raw.{table} ({names}) SELECT {', '.join(values)} FROM batch")
+    connection.unregister("batch")

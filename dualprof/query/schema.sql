@@ -1,0 +1,132 @@
+-- The views of docs/query.md, over tables of numbers that tables.py fills.
+CREATE SCHEMA raw;
+
+CREATE TABLE raw.kinds (code UTINYINT, kind TEXT);
+CREATE TABLE raw.timings (code TINYINT, timing TEXT);
+CREATE TABLE raw.state_names (code UTINYINT, state TEXT);
+CREATE TABLE raw.dependence_types (code UTINYINT, type TEXT);
+CREATE TABLE raw.sites (
+    site INTEGER, model TEXT, file TEXT, line BIGINT, function TEXT, name TEXT, closes_data BOOLEAN
+);
+CREATE TABLE raw.threads (id INTEGER, process INTEGER, tid BIGINT, role TEXT, cpus TEXT);
+CREATE TABLE raw.processes (
+    id INTEGER, pid BIGINT, rank BIGINT, host TEXT, command TEXT, threads BIGINT, complete BOOLEAN,
+    start_ns BIGINT, duration_ns BIGINT, events BIGINT, dropped_events BIGINT, timeline_end_ns BIGINT
+);
+CREATE TABLE raw.constructs (
+    model TEXT, kind TEXT, file TEXT, line BIGINT, function TEXT, name TEXT,
+    count BIGINT, total_ns BIGINT, wait_ns BIGINT, bytes BIGINT, timing TEXT
+);
+CREATE TABLE raw.spans (
+    id BIGINT, parent BIGINT, thread INTEGER, kind UTINYINT, site INTEGER, depth INTEGER,
+    start_ns BIGINT, duration_ns BIGINT, own_ns BIGINT, wait_ns BIGINT, counted BOOLEAN, unfinished BOOLEAN,
+    region BIGINT, outer_region BIGINT, task BIGINT, team_size INTEGER,
+    device BIGINT, stream BIGINT, queue BIGINT, bytes BIGINT, timing TINYINT
+);
+CREATE TABLE raw.operations (
+    id BIGINT, construct BIGINT, thread INTEGER, kind UTINYINT, site INTEGER,
+    start_ns BIGINT, duration_ns BIGINT, timing TINYINT, call_ns BIGINT, call_duration_ns BIGINT,
+    device BIGINT, stream BIGINT, queue BIGINT, bytes BIGINT, host_address BIGINT, device_address BIGINT, hash BIGINT,
+    gangs BIGINT, workers BIGINT, vector BIGINT
+);
+CREATE TABLE raw.creations (
+    task BIGINT, creator BIGINT, created_in BIGINT, created_ns BIGINT,
+    thread INTEGER, site INTEGER, region BIGINT, counted BOOLEAN
+);
+CREATE TABLE raw.clauses (task BIGINT, field UTINYINT, address BIGINT, generation BIGINT, follows BIGINT, items BIGINT);
+CREATE TABLE raw.states (thread INTEGER, state UTINYINT, duration_ns BIGINT);
+
+CREATE VIEW processes AS FROM raw.processes;
+
+CREATE VIEW constructs AS FROM raw.constructs;
+
+CREATE VIEW threads AS
+SELECT t.id, process, pid, rank, host, tid, role, cpus
+FROM raw.threads t JOIN raw.processes p ON p.id = t.process;
+
+CREATE VIEW thread_states AS
+SELECT process, pid, rank, thread, tid, n.state, sum(duration_ns)::BIGINT AS total_ns
+FROM raw.states s JOIN raw.state_names n ON n.code = s.state JOIN threads t ON t.id = s.thread
+GROUP BY ALL;
+
+CREATE VIEW spans AS
+SELECT s.id, parent, model, k.kind, name, file, line, function, process, pid, rank, thread, tid,
+       start_ns, duration_ns, own_ns, wait_ns, counted AND NOT (closes_data AND k.kind = 'data') AS counted, unfinished,
+       depth, region, team_size, task, device, stream, queue, bytes, m.timing
+FROM raw.spans s
+JOIN raw.kinds k ON k.code = s.kind
+JOIN raw.sites USING (site)
+JOIN threads t ON t.id = s.thread
+LEFT JOIN raw.timings m ON m.code = s.timing;
+
+CREATE VIEW regions AS
+WITH parts AS NOT MATERIALIZED (
+    SELECT s.* REPLACE (k.kind AS kind), k.kind IN ('parallel', 'teams') AS is_whole
+    FROM raw.spans s JOIN raw.kinds k ON k.code = s.kind
+), inside AS (
+    SELECT region, max(team_size) AS threads, sum(if(kind = 'wait', 0, coalesce(wait_ns, 0)))::BIGINT AS wait_ns
+    FROM parts WHERE NOT is_whole GROUP BY region
+)
+SELECT region AS id, outer_region AS parent, s.id AS span, model, kind, name, file, line, function,
+       process, pid, rank, thread, tid, start_ns, duration_ns, inside.wait_ns, inside.threads, unfinished
+FROM parts s
+LEFT JOIN inside USING (region)
+JOIN raw.sites USING (site)
+JOIN threads t ON t.id = s.thread
+WHERE is_whole;
+
+CREATE VIEW tasks AS
+WITH runs AS (
+    SELECT task, min(s.id) FILTER (k.kind = 'task') AS span, min(thread) FILTER (k.kind = 'task') AS thread,
+           min(start_ns) AS start_ns, max(start_ns + duration_ns) AS end_ns, sum(own_ns)::BIGINT AS own_ns,
+           bool_or(unfinished) AS unfinished
+    FROM raw.spans s JOIN raw.kinds k ON k.code = s.kind
+    WHERE k.kind IN ('task', 'task_resumed') GROUP BY task
+), splitters AS (
+    SELECT DISTINCT creator AS task FROM raw.creations WHERE NOT counted AND creator IS NOT NULL
+), items AS (
+    SELECT task, sum(items)::BIGINT AS dependences FROM raw.clauses GROUP BY task
+)
+SELECT c.task AS id, span, model, name, file, line, function, maker.process, maker.pid, maker.rank,
+       runs.thread, runner.tid, region, if(divider.task IS NULL, creator, NULL) AS creator, created_in,
+       maker.tid AS creator_tid, created_ns, start_ns, end_ns - start_ns AS duration_ns, own_ns,
+       coalesce(dependences, 0) AS dependences, coalesce(unfinished, true) AS unfinished
+FROM raw.creations c
+ANTI JOIN splitters ON splitters.task = c.task
+LEFT JOIN splitters divider ON divider.task = c.creator
+LEFT JOIN runs ON runs.task = c.task
+LEFT JOIN items ON items.task = c.task
+LEFT JOIN raw.threads runner ON runner.id = runs.thread
+JOIN raw.sites USING (site)
+JOIN threads maker ON maker.id = c.thread;
+
+-- Two large generations in a row would give the product of their sizes, so there the last task stands for the former.
+CREATE VIEW dependences AS
+WITH sizes AS (
+    SELECT generation, count(*) AS size, max(task) AS last FROM raw.clauses GROUP BY generation
+), items AS (
+    SELECT c.*, type, former.last, coalesce(former.size, 0) AS predecessors,
+           least(former.size, coalesce(own.size, 1)) > 64 AS is_large
+    FROM raw.clauses c
+    JOIN raw.dependence_types t ON t.code = c.field
+    LEFT JOIN sizes own ON own.generation = c.generation
+    LEFT JOIN sizes former ON former.generation = c.follows
+)
+SELECT i.task, type, i.address, coalesce(p.task, last) AS predecessor, i.generation, i.follows, predecessors
+FROM items i LEFT JOIN raw.clauses p ON p.generation = if(is_large, NULL, i.follows);
+
+CREATE VIEW operations AS
+SELECT o.id, construct, model, k.kind, name, file, line, function, process, pid, rank, thread, tid,
+       device, stream, queue, start_ns, duration_ns, m.timing, call_ns, call_duration_ns,
+       bytes, host_address, device_address, hash, gangs, workers, vector
+FROM raw.operations o
+JOIN raw.kinds k ON k.code = o.kind
+JOIN raw.sites USING (site)
+JOIN threads t ON t.id = o.thread
+LEFT JOIN raw.timings m ON m.code = o.timing;
+
+CREATE VIEW kernels AS
+SELECT * EXCLUDE (kind, bytes, host_address, device_address, hash) FROM operations WHERE kind = 'kernel';
+
+CREATE VIEW memory_copies AS
+SELECT * EXCLUDE (gangs, workers, vector) FROM operations WHERE kind IN ('upload', 'download', 'device_copy');
