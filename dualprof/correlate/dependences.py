@@ -58,7 +58,7 @@ class DependenceReader:
         leaders, group = rows[begins], np.cumsum(begins) - 1
         generation = np.where(leaders < known, items.generation[leaders], self._generations + np.arange(len(leaders)))
         self._generations += len(leaders)
-        items.generation[rows] = generation[group]
+        items.generation[order] = np.repeat(generation[group], count)
         follows = np.where(begins_chain[begins], pick(items.generation, before[leaders]), np.roll(generation, 1))
         items.follows[rows] = np.where(leaders < known, items.follows[leaders], follows)[group]
 
