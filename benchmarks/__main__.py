@@ -3,6 +3,7 @@
 import argparse
 import sys
 from functools import partial
+from pathlib import Path
 
 from benchmarks import analysis, page, predictions, recording
 from benchmarks.support import Options, report
@@ -25,13 +26,14 @@ def main() -> int:
     parser.add_argument(
         "--scale", type=float, default=1, help="multiplies the applications' work and the traces' sizes"
     )
+    parser.add_argument("--baseline", type=Path, help="another release's command, for the section baseline")
     arguments = parser.parse_args()
     names = [name for chosen in arguments.sections or GROUPS for name in GROUPS.get(chosen, [chosen])]
     if unknown := [name for name in names if name not in SECTIONS]:
         parser.error(f"no section {unknown[0]!r}; choose from {choices}")
     if min(arguments.count, arguments.rounds, arguments.scale, *arguments.threads) <= 0:
         parser.error("--count, --rounds, --threads and --scale must be positive")
-    options = Options(arguments.count, arguments.rounds, arguments.threads, arguments.scale)
+    options = Options(arguments.count, arguments.rounds, arguments.threads, arguments.scale, arguments.baseline)
     return report({name: partial(SECTIONS[name], options) for name in names})
 
 

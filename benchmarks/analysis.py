@@ -3,13 +3,14 @@
 import json
 import math
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 from benchmarks import tools
 from benchmarks.recording import construct_program
-from benchmarks.support import DUALPROF, PROGRAMS, Figure, Options, Run, execute, scratch_folder
+from benchmarks.support import DUALPROF, PROGRAMS, Figure, Options, Run, execute, interleave, scratch_folder
 from tests.support.cluster import local_cluster
 from tests.support.toolchains import build
 
@@ -51,11 +52,11 @@ def summarize(options: Options) -> Iterator[Figure]:
         yield Figure("seconds for a small trace", seconds(execute([DUALPROF, "summarize"], folder)), 1)
 
 
-def _read(folder: Path, reader: str) -> Run:
+def _read(folder: Path, reader: str, command: Path = DUALPROF) -> Run:
     """From a copy, so that no reader finds what another stored."""
     with scratch_folder() as own:
         shutil.copy(folder / "trace.db", own)
-        return execute([DUALPROF, *READERS[reader]], own)
+        return execute([command, *READERS[reader]], own)
 
 
 def growth(reader: str, options: Options) -> Iterator[Figure]:
@@ -69,6 +70,40 @@ def growth(reader: str, options: Options) -> Iterator[Figure]:
         detail = f"{seconds(large):.1f} / {seconds(small):.1f} s"
         yield Figure(f"{construct}: time for ten times the events", large.wall_ns / small.wall_ns, 10 * LINEAR, detail)
         yield Figure(f"{construct}: MiB of memory at {events:,.0f} events", large.peak_bytes / MIB, 1024)
+
+
+def _least_seconds(jobs: Mapping[str, Callable[[], Run]], rounds: int) -> dict[str, float]:
+    """Of CPU time, with that of workers."""
+    return {name: min(run.cpu_ns for run in runs) / 1e9 for name, runs in interleave(jobs, rounds).items()}
+
+
+def shapes(options: Options) -> Iterator[Figure]:
+    """The same number of regions, and so of events."""
+    program, regions = build(PROGRAMS / "shapes.c", "gcc", "-fopenmp"), round(14_000 * options.scale)
+    with ExitStack() as stack:
+        folders = {shape: stack.enter_context(scratch_folder()) for shape in ("flat", "nested", "children")}
+        for shape, folder in folders.items():
+            execute(
+                [program, shape, str(regions)], folder, {"OMP_WAIT_POLICY": "passive", **tools.dualprof().environment}
+            )
+        times = _least_seconds({shape: partial(_read, at, "advise") for shape, at in folders.items()}, options.rounds)
+    for shape, what in (("nested", f"{regions:,} nested regions"), ("children", "300 short processes")):
+        detail = f"{times[shape]:.2f} / {times['flat']:.2f} s"
+        yield Figure(f"advise on {what}, over flat regions", times[shape] / times["flat"], 3, detail)
+
+
+def baseline(options: Options) -> Iterator[Figure]:
+    """Only with --baseline."""
+    for construct in ("loop", "task") if options.baseline else ():
+        with scratch_folder() as folder:
+            record(folder, construct, 10 * MILLION * options.scale)
+            for reader in READERS:
+                commands = {"ours": DUALPROF, "other": options.baseline.absolute()}
+                times = _least_seconds(
+                    {name: partial(_read, folder, reader, at) for name, at in commands.items()}, options.rounds
+                )
+                detail = f"{times['ours']:.2f} / {times['other']:.2f} s"
+                yield Figure(f"{construct}: {reader}, over the baseline", times["ours"] / times["other"], 1, detail)
 
 
 def symbols(options: Options) -> Iterator[Figure]:
@@ -108,5 +143,7 @@ SECTIONS = {
     "summarize": summarize,
     "symbols": symbols,
     "ranks": ranks,
+    "shapes": shapes,
+    "baseline": baseline,
     **{f"growth-{reader}": partial(growth, reader) for reader in READERS},
 }

@@ -36,6 +36,7 @@ class Options:
     rounds: int
     threads: Sequence[int]
     scale: float
+    baseline: Path | None = None
 
 
 @frozen
@@ -44,6 +45,7 @@ class Run:
     started_ns: int
     wall_ns: int
     peak_bytes: int
+    cpu_ns: int
 
 
 @frozen
@@ -95,7 +97,9 @@ def execute(command: Command, folder: Path = ROOT, environment: Mapping[str, str
         stderr.seek(0)
         if process.returncode != 0:
             raise NotMeasuredError(f"{shlex.join(map(str, command))[:200]} failed: {stderr.read().strip()[-400:]}")
-        return Run(stdout.read(), started_ns, wall_ns, usage.ru_maxrss * 1024)
+        return Run(
+            stdout.read(), started_ns, wall_ns, usage.ru_maxrss * 1024, round((usage.ru_utime + usage.ru_stime) * 1e9)
+        )
 
 
 @contextmanager

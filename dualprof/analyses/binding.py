@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import cache, reduce
 from itertools import zip_longest
 from operator import or_
 
@@ -32,6 +32,7 @@ class Crowding:
     threads: int
 
 
+@cache
 def cpu_mask(cpus: str) -> int:
     """One bit for each CPU of a list such as "0-3,8"."""
     mask = 0

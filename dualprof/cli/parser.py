@@ -1,6 +1,7 @@
 """The list of commands. Each is a module with `configure(parser)` and `execute(options)`, imported when it is used."""
 
 import argparse
+import gc
 import io
 import sys
 from importlib import import_module
@@ -10,6 +11,7 @@ from dualprof import progress
 from dualprof.errors import DualprofError
 from dualprof.scratch import remove_abandoned
 
+_ALLOCATIONS_A_COLLECTION = 100_000  # Python's own 700 spends a tenth of a short command on what imports make
 COMMANDS = {
     "run": "record a program",
     "summarize": "show where the time went",
@@ -41,7 +43,9 @@ def dispatch(arguments: list[str]) -> int:
     if not arguments or arguments[0] not in COMMANDS:
         _refuse_or_help(arguments)
     name = arguments[0]
+    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
     command = import_module(f"dualprof.cli.{name}")
+    gc.freeze()
     parser = _Parser(prog=f"dualprof {name}", description=f"{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}.")
     command.configure(parser)
     # Files may stand between options, but that way of parsing mishandles "--".

@@ -162,7 +162,7 @@ def _summed(parts: Amounts, runs: Column) -> Amounts:
 def _segments(spans: Rows, regions: Regions, level: int, earlier: Segments) -> Segments:
     """By thread and time. A segment begins with an implicit task or after a barrier."""
     region = look_up(regions.link, spans.region)
-    wanted = np.append(regions.is_team & (regions.level == level), False)[region]
+    wanted = pick(regions.is_team & (regions.level == level), region, 0)
     rows = np.flatnonzero(wanted & ((spans.kind == int(Kind.IMPLICIT_TASK)) | (spans.end < FOREVER)))
     rows = rows[np.argsort(spans.id[rows], kind="stable")]
     spans, region = spans[rows], region[rows]
@@ -186,8 +186,8 @@ def _segments(spans: Rows, regions: Regions, level: int, earlier: Segments) -> S
     fresh = Segments(
         spans.id[member], spans.thread, spans.region, ordinal, begin, end, spans.site[closer], wait, absent
     )
-    waiting = earlier[(earlier.end < FOREVER) & (find(regions.link, earlier.region) != NONE)]
-    if not len(waiting):
+    if not len(earlier):
         return fresh
+    waiting = earlier[(earlier.end < FOREVER) & (find(regions.link, earlier.region) != NONE)]
     both = Segments.join([waiting, fresh])
     return both[np.argsort(both.member, kind="stable")]

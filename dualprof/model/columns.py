@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from attrs import fields, frozen
@@ -24,7 +24,7 @@ def among(kinds: Column, wanted: Iterable[int]) -> Mask:
     if isinstance(wanted, range):
         return (kinds >= wanted.start) & (kinds < wanted.stop)
     found = np.zeros(len(kinds), bool)
-    for kind in wanted:
+    for kind in wanted if len(kinds) else ():
         found |= kinds == int(kind)
     return found
 
@@ -33,11 +33,13 @@ def among(kinds: Column, wanted: Iterable[int]) -> Mask:
 class Table:
     """Columns of one length."""
 
+    __match_args__: ClassVar[tuple[str, ...]]  # their names, set by attrs
+
     def columns(self) -> dict[str, Column]:
-        return {column.name: getattr(self, column.name) for column in fields(type(self))}
+        return {name: getattr(self, name) for name in self.__match_args__}
 
     def __len__(self) -> int:
-        return len(getattr(self, fields(type(self))[0].name))
+        return len(getattr(self, self.__match_args__[0]))
 
     def __getitem__(self: _T, rows: Column | slice) -> _T:
         """The rows that a mask, indices or a slice select."""
@@ -46,7 +48,9 @@ class Table:
         if rows.dtype == bool:
             if rows.all():
                 return self
-            rows = np.flatnonzero(rows)
+            (rows,) = rows.nonzero()
+        if not len(rows):
+            return self.empty()
         return type(self)(*[column.take(rows) for column in self.columns().values()])
 
     @classmethod

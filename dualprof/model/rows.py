@@ -33,18 +33,20 @@ class Rows:
 
 
 def select(spans: Spans, kinds: Iterable[int]) -> Rows:
-    rows = np.flatnonzero(among(spans.kind, kinds))
+    (rows,) = among(spans.kind, kinds).nonzero()
     return Rows(lambda name: getattr(spans, name).take(rows), len(rows))
 
 
 def pick(column: Column, rows: Column, default: int = NONE) -> Column:
     """A row that is NONE gives the default."""
-    return np.append(column, column.dtype.type(default)).take(rows)
+    padded = np.empty(len(column) + 1, column.dtype)
+    padded[:-1], padded[-1] = column, default
+    return padded.take(rows)
 
 
 def look_up(ordered: Column, wanted: Column) -> Column:
     """Where each wanted value first is in a sorted column, or NONE."""
-    if not len(ordered):
+    if not len(ordered) or not len(wanted):
         return np.full(len(wanted), NONE)
     first, extent = int(ordered[0]), int(ordered[-1]) - int(ordered[0]) + 1
     if extent <= len(wanted) + 2 * len(ordered):  # Ids mostly count up, and a table is far quicker than a search.

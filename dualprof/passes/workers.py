@@ -1,11 +1,9 @@
 """Runs one function on many items: here, in a pool, or on Dask."""
 
-import ctypes
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -23,7 +21,6 @@ _MIN_POOLED_EVENTS = 4_000_000
 _PARTITION_ROWS = 1 << 20
 _MAX_WORKERS = 4  # each holds a window, and login nodes are shared
 _CONNECT_PATIENCE_S = 10
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 _scheduler: ContextVar[str | None] = ContextVar("scheduler", default=None)
 
@@ -79,20 +76,11 @@ def _in_pool(function: Callable[[_I], _R], items: Sequence[_I], workers: int) ->
     # Any other way of starting would run the caller's script again in each worker.
     pool = ProcessPoolExecutor(workers, get_context("fork"))
     try:
-        yield from pool.map(function, items, chunksize=max(len(items) // (32 * workers), 1))
+        yield from pool.map(function, items)
     except BrokenProcessPool as error:
         raise DualprofError("an analysis worker was killed, perhaps for lack of memory; try a larger node") from error
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def _reusing_memory(function: Callable[[_I], _R], item: _I) -> _R:
-    """Dask has malloc give every freed array back, and faulting them in again triples the time. These are the values
-    that glibc would reach by itself."""
-    mallopt = ctypes.CDLL(None).mallopt
-    mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-    mallopt(_M_TRIM_THRESHOLD, 64 << 20)
-    return function(item)
 
 
 def _on_dask(function: Callable[[_I], _R], items: Sequence[_I], address: str) -> Iterator[_R]:
@@ -108,6 +96,6 @@ def _on_dask(function: Callable[[_I], _R], items: Sequence[_I], address: str) ->
         raise DualprofError(f"no Dask scheduler answers at {address}; give the address that it printed") from error
     with client:
         try:
-            yield from (future.result() for future in client.map(partial(_reusing_memory, function), items, pure=False))
+            yield from (future.result() for future in client.map(function, items, pure=False))
         except KilledWorker as error:
             raise DualprofError("Dask's workers keep dying on this trace; give each at least 1 GiB") from error

@@ -1,8 +1,9 @@
 """Reads a process's timeline, one block at a time."""
 
 import sqlite3
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,12 +57,30 @@ def list_blocks(
     return [row[2:] for row in rows], rows is not indexed
 
 
+_shared: ContextVar[dict[Path, sqlite3.Connection] | None] = ContextVar("connections", default=None)
+
+
+@contextmanager
+def sharing_connections() -> Iterator[None]:
+    """For readers of many short processes: opening a trace costs more than reading one of them."""
+    connections: dict[Path, sqlite3.Connection] = {}
+    token = _shared.set(connections)
+    try:
+        yield
+    finally:
+        _shared.reset(token)
+        for connection in connections.values():
+            connection.close()
+
+
 class BlockReader:
     def __init__(self, process: Process) -> None:
         self._path = Path(process.database)
         columns = "id thread sequence slot start_tick end_tick tasks_created events checksum"
         with explained(self._path):
-            self._connection = open_database(self._path)
+            self._pool = _shared.get()
+            known = {} if self._pool is None else self._pool
+            self._connection = known[self._path] = known.get(self._path) or open_database(self._path)
             rows, _ = list_blocks(self._connection, process.row, process.timeline_events, columns)
         listed = filter(Block.is_plausible, map(Block._make, rows))
         self.blocks = sorted(listed, key=lambda block: (block.start_tick, block.sequence))
@@ -71,7 +90,8 @@ class BlockReader:
             self.blocks.append(Block(-1, -1, 0, 0, end_tick, end_tick, 0, missing, 0))
 
     def close(self) -> None:
-        self._connection.close()
+        if self._pool is None:
+            self._connection.close()
 
     def words(self, block: Block) -> Column | None:
         """None if the block is damaged."""

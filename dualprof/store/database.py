@@ -5,6 +5,7 @@ import sqlite3
 import struct
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -141,6 +142,7 @@ def connect(path: Path, mode: str = "rw", patience_s: float = LOCK_PATIENCE_S) -
         yield connection
 
 
+@cache
 def typed_columns(columns: str) -> str:
     """SQL for "a b? t:c r:d p:e n:f": integers, nullable with `?`, texts, reals, paths as bytes, and amounts.
 

@@ -1,6 +1,6 @@
 """What a process's timeline shows, as typed sums by site."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any, ClassVar, TypeVar
 
@@ -28,6 +28,7 @@ class Evidence:
     """Its fields are amounts, and keys that tell records apart."""
 
     classes: ClassVar[dict[str, type["Evidence"]]] = {}
+    amounts: ClassVar[dict[str, bool]]  # each with whether it is waiting
     in_regions: ClassVar[bool] = False
     """Whether it grows with its region, where the timeline stops early."""
 
@@ -35,46 +36,45 @@ class Evidence:
     region: int = 0  # the site of the region around it
     count: int = amount()
 
-    def __init_subclass__(cls) -> None:
+    @classmethod
+    def __attrs_init_subclass__(cls) -> None:
         cls.classes[cls.__name__] = cls
-
-    def _amounts(self) -> dict[str, bool]:
-        return {each.name: each.metadata["waiting"] for each in fields(type(self)) if each.metadata}
+        cls.amounts = {each.name: each.metadata["waiting"] for each in fields(cls) if each.metadata}
 
     def scaled(self: _E, factor: float, waiting: float | None = None) -> _E:
-        factors = {name: waiting if waits and waiting else factor for name, waits in self._amounts().items()}
+        factors = {name: waiting if waits and waiting else factor for name, waits in self.amounts.items()}
         return evolve(self, **{name: round(getattr(self, name) * by) for name, by in factors.items()})
 
     def __add__(self: _E, other: _E) -> _E:
-        return evolve(self, **{name: getattr(self, name) + getattr(other, name) for name in self._amounts()})
+        return evolve(self, **{name: getattr(self, name) + getattr(other, name) for name in self.amounts})
 
 
 class Ledger:
     """Sums columns into evidence."""
 
     def __init__(self) -> None:
-        self._sums: dict[tuple[str, tuple[str, ...], tuple[int, ...]], Column | float] = defaultdict(float)
+        self._sums: dict[tuple[str, tuple[tuple[str, int], ...]], Counter[str]] = defaultdict(Counter)
 
     def add(self, kind: type[Evidence], **columns: Column) -> None:
-        """There may be three keys, each no larger than a site. Give one kind the same columns each time."""
+        """There may be three keys, each no larger than a site."""
         if not len(columns["site"]):
             return
-        keys = {
-            each.name: columns.pop(each.name) for each in fields(kind) if each.name in columns and not each.metadata
-        }
-        packed = sum(key.astype(np.int64) << index * dp.DP_SITE_BITS for index, key in enumerate(keys.values()))
-        group, rows = _groups(np.asarray(packed))
-        sums = np.array(
-            [each.sum(keepdims=True) if len(rows) == 1 else np.bincount(group, each) for each in columns.values()]
+        keys = {name: columns.pop(name).astype(np.int64) for name in list(columns) if name not in kind.amounts}
+        group, rows = _groups(
+            np.asarray(sum(key << index * dp.DP_SITE_BITS for index, key in enumerate(keys.values())))
         )
-        for values, row in zip(zip(*(key[rows].tolist() for key in keys.values()), strict=True), sums.T, strict=True):
-            self._sums[kind.__name__, (*keys, *columns), values] += row
+        sums = [
+            [float(each.sum())] if len(rows) == 1 else np.bincount(group, each).tolist() for each in columns.values()
+        ]
+        for values in zip(*(key[rows].tolist() for key in keys.values()), *sums, strict=True):
+            named = tuple(zip((*keys, *columns), values, strict=True))
+            self._sums[kind.__name__, named[: len(keys)]].update(dict(named[len(keys) :]))
 
     def records(self) -> Records:
         found: Records = {}
-        for (kind, names, keys), sums in sorted(self._sums.items()):
-            if any(amounts := np.asarray(sums).tolist()):
-                found.setdefault(kind, []).append(dict(zip(names, map(round, (*keys, *amounts)), strict=True)))
+        for (kind, keys), sums in sorted(self._sums.items()):
+            if any(sums.values()):
+                found.setdefault(kind, []).append(dict(keys) | {name: round(value) for name, value in sums.items()})
         return found
 
 

@@ -74,7 +74,7 @@ class Draw(Pass[Strips]):
         self._streams: dict[tuple[int, int], int] = {}
         lanes = self._thread_lanes + plan.device_lanes * process.has(*WORK_KINDS)
         self._occupancy = Occupancy(lanes, plan.bins, plan.start_ns, plan.end_ns)
-        self._most_bars = int(plan.spans_per_event * process.timeline_events)
+        self._max_bars = int(plan.spans_per_event * process.timeline_events)
         self._bars = Bars.empty()
         self._shortest_ns = NONE
         self._regions = ContextTree()
@@ -136,17 +136,15 @@ class Draw(Pass[Strips]):
 
     def _keep(self, bars: Bars) -> None:
         """Keeps the longest. A span is no longer than the one around it, so what is left still nests."""
-        shown = (bars.end >= self._plan.start_ns) & (bars.start <= self._plan.end_ns)
-        bars = Bars.join([self._bars, self._long_enough(bars[shown])])
-        if (surplus := len(bars) - self._most_bars) > 0:
-            self._shortest_ns = int(np.partition(bars.end - bars.start, surplus - 1)[surplus - 1])
-            bars = self._long_enough(bars)
-        self._bars = bars
-
-    def _long_enough(self, bars: Bars) -> Bars:
-        short = bars.end - bars.start <= self._shortest_ns
-        self._occupancy.omit(bars.lane[short], bars.start[short])
-        return bars[~short]
+        rows = np.flatnonzero((bars.end >= self._plan.start_ns) & (bars.start <= self._plan.end_ns))
+        lengths = np.append(self._bars.end - self._bars.start, (bars.end - bars.start).take(rows))
+        rivals = lengths[lengths > self._shortest_ns]
+        if (surplus := len(rivals) - self._max_bars) > 0:
+            self._shortest_ns = int(np.partition(rivals, surplus - 1)[surplus - 1])
+        is_kept, known = lengths > self._shortest_ns, len(self._bars)
+        for table, short in ((self._bars, np.flatnonzero(~is_kept[:known])), (bars, rows[~is_kept[known:]])):
+            self._occupancy.omit(table.lane.take(short), table.start.take(short))
+        self._bars = Bars.join([self._bars[is_kept[:known]], bars[rows[is_kept[known:]]]])
 
     def finish(self) -> Strips:
         streams = sorted((key, lane) for key, lane in self._streams.items())

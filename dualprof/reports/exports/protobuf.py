@@ -19,6 +19,8 @@ class Piece(NamedTuple):
 
 
 def _varint(values: Column | int) -> Column:
+    if isinstance(values, int) and 0 <= values < 0x80:
+        return np.array([[values]], np.uint8)
     numbers = np.atleast_1d(values).astype(np.int64, copy=False).view(np.uint64)
     width = max((int(numbers.max(initial=0)).bit_length() + 6) // 7, 1)
     data = np.empty((len(numbers), width), np.uint8)
@@ -33,7 +35,7 @@ def _tag(field: int, wire_type: int, present: Column | bool) -> Piece:
 
 
 def number(field: int, values: Column | int, present: Column | bool = True) -> list[Piece]:
-    if not np.any(present):
+    if present is not True and not np.any(present):
         return []
     return [_tag(field, _VARINT, present), Piece(_varint(values if present is True else values * present), present)]
 
@@ -52,7 +54,7 @@ def text(field: int, value: str | None) -> list[Piece]:
 
 def message(field: int, pieces: list[Piece], present: Column | bool = True) -> list[Piece]:
     """Where the message is absent, its pieces must be too."""
-    if not np.any(present):
+    if present is not True and not np.any(present):
         return []
     widths: dict[int, tuple[Column | bool, int]] = {}  # Many pieces share a mask.
     for piece in pieces:

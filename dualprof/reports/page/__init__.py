@@ -41,6 +41,7 @@ def render(summary: Summary, advice: Advice, picture: Picture) -> Iterator[str]:
         autoescape=True,
         finalize=_as_text,
         undefined=jinja2.StrictUndefined,
+        optimized=False,  # It is rendered once.
         trim_blocks=True,
         lstrip_blocks=True,
     )

@@ -30,8 +30,7 @@ class Teams:
         changes = np.append(-joining, joining)[np.argsort(np.append(teams.end, teams.start), kind="stable")]
         self.running = max(self.running, int(np.cumsum(changes).max(initial=0)))
         over = teams[teams.end < FOREVER]
-        nothing = np.zeros(len(over))
-        self._ledger.add(RegionTime, site=over.site, count=nothing + 1, time_ns=over.end - over.start, wait_ns=nothing)
+        self._ledger.add(RegionTime, site=over.site, count=np.ones(len(over)), time_ns=over.end - over.start)
         for phases in window.phases:
             if phases.level not in self._levels:
                 self._levels[phases.level] = _Level(self._process, self._ledger)
@@ -59,7 +58,7 @@ class _Level:
         active = np.where(segments.end < FOREVER, segments.end - segments.begin, 0) - wait
         mean_active, mean_wait, mean_blocked = phases.mean(active), phases.mean(wait), phases.mean(blocked)
         waited = (mean_wait + mean_blocked) * phases.size * phases.is_over
-        ledger.add(RegionTime, site=phases.region_site, count=waited * 0, time_ns=waited * 0, wait_ns=waited)
+        ledger.add(RegionTime, site=phases.region_site, wait_ns=waited)
         if phases.level == 0:
             self._least_idle.add(phases, (wait + blocked + segments.absent) * phases.is_over[phases.of])
 
