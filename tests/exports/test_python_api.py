@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import attrs
 import pytest
@@ -119,3 +120,27 @@ def test_every_column_is_documented(recorded):
     words = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "query.md").read_text()))
     for view in VIEWS:
         assert {view, *(row[0] for row in recorded("gcc")[0].query(f"DESCRIBE {view}"))} <= words
+
+
+def test_results_have_public_classes_and_the_package_a_version(recorded, capsys):
+    run, _ = recorded("gcc")
+    assert isinstance(run.summary(), dualprof.Summary)
+    assert isinstance(run.advice(), dualprof.Advice)
+    assert isinstance(dualprof.diff(run, run), dualprof.Diff)
+    assert "also" in attrs.fields_dict(dualprof.Finding)
+    dispatch(["--version"])
+    assert capsys.readouterr().out == f"dualprof {dualprof.__version__}\n"
+
+
+def test_export_and_report_write_what_the_commands_do_from_any_thread(recorded, tmp_path):
+    run, trace = recorded("killed")
+    with ThreadPoolExecutor(1) as thread:
+        warnings = thread.submit(run.export, tmp_path / "ours", "perfetto", start_ns=1000).result()
+        thread.submit(run.report, tmp_path / "ours.html", end_ns=10**9).result()
+    assert "unfinished" in {notice.code for notice in warnings}
+    dispatch(["export", str(trace), "--to", "perfetto", "--start", "1us", "-o", str(tmp_path / "theirs")])
+    dispatch(["report", str(trace), "--end", "1s", "-o", str(tmp_path / "theirs.html")])
+    for suffix in ("", ".html"):
+        assert (tmp_path / f"ours{suffix}").read_bytes() == (tmp_path / f"theirs{suffix}").read_bytes()
+    with pytest.raises(dualprof.DualprofError, match="the formats are"):
+        run.export(tmp_path / "other", "pdf")
