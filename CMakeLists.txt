@@ -16,6 +16,8 @@ find_package(Threads REQUIRED)
 target_link_libraries(dualprof PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # Never unloaded: a runtime may close its tool in mid-run, while hooks and exit handlers still point into it.
 target_link_options(dualprof PRIVATE -Wl,-z,nodelete -Wl,-z,now -Wl,--version-script=${CMAKE_SOURCE_DIR}/csrc/exports.map)
+# It is also the program that seals at exit.
+target_link_options(dualprof PRIVATE -Wl,-e,seal_program_start)
 
 # The hot path crosses files.
 include(CheckIPOSupported)
@@ -27,7 +29,7 @@ if(has_ipo AND NOT DEFINED CMAKE_INTERPROCEDURAL_OPTIMIZATION)
 endif()
 
 # The sealer alone, for Python: loading it starts no recorder.
-add_library(dualprof_seal SHARED csrc/seal/seal.c csrc/seal/schema.c csrc/seal/chunks.c csrc/seal/slots.c csrc/core/files.c)
+add_library(dualprof_seal SHARED csrc/seal/seal.c csrc/seal/schema.c csrc/seal/chunks.c csrc/seal/slots.c csrc/seal/symbols.c)
 
 install(TARGETS dualprof dualprof_seal LIBRARY DESTINATION dualprof/lib)
 

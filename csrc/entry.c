@@ -5,11 +5,15 @@
 #include <unistd.h>
 
 #include "acc_prof/acc_prof.h"
-#include "core/control.h"
-#include "core/guard.h"
-#include "core/process.h"
-#include "hooks/hooks.h"
+#include "annotations/nvtx.h"
+#include "annotations/ranges.h"
+#include "borrow/guard.h"
+#include "ending.h"
+#include "gomp/hooks.h"
+#include "interpose/prepare.h"
 #include "ompt/ompt.h"
+#include "record/control.h"
+#include "record/recording.h"
 
 /* Copies of different versions may meet, so this only ever grows at its end. */
 struct owner {
@@ -30,16 +34,24 @@ __asm__(
     ".pushsection .bss\n.globl dualprof_owner\n.type dualprof_owner, %gnu_unique_object\n.size dualprof_owner, 8\n"
     ".balign 8\ndualprof_owner: .zero 8\n.popsection");
 
-int __cxa_atexit(void (*function)(void *), void *argument, void *module);
+static const struct hook_table *const hook_tables[] = {
+    &gomp_hooks, &gomp_plugin_hooks, &ompt_hooks, &ompt_offload_hooks, &nvtx_hooks, &ending_hooks, NULL};
 
-static void modules_loaded(void) { hooks_prepare_modules(acc_attach_to_libgomp); }
+static void modules_loaded(void) {
+  GUARDED;
+  if (!hooks_are_needed()) return;
+  recording_expect_events();
+  nvtx_announce();
+  hooks_prepare_modules(hook_tables, acc_attach_to_libgomp);
+}
 
 static const struct owner self = {modules_loaded, ompt_start, acc_attach,    nvtx_attach,
                                   range_begin,    range_end,  control_pause, control_resume};
 
 static void load(void) {
   GUARDED;
-  process_load();
+  recording_load();
+  ending_expect();
   control_flush_devices = ompt_flush_devices;
 }
 
@@ -73,18 +85,8 @@ __attribute__((constructor)) static void on_load(void) {
   owner()->modules_loaded();
 }
 
-static void on_exit_last(void *unused) {
-  (void)unused;
-  hooks_explain_silence();
-  process_finish(hooks_let_workers_leave);
-}
-
-/* A handler that is registered now runs after the destructors of all other modules, and so after their last events. */
 __attribute__((destructor)) static void on_unload(void) {
-  if (LOAD(dualprof_owner) != &self) return;
-  /* Before 2.34, libdl's destructor may free an error and keep the pointer, which our next dlopen would free again. */
-  while (dlerror()) continue;
-  if (is_isolated || __cxa_atexit(on_exit_last, NULL, NULL) != 0) on_exit_last(NULL);
+  if (LOAD(dualprof_owner) == &self) ending_begin(is_isolated);
 }
 
 /* Each module's start-up code calls this, if anything defines it, just before the module's own constructors. Hooking

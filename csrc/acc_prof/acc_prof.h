@@ -1,7 +1,7 @@
 /* The OpenACC adapter, as the rest of the library sees it. */
 #pragma once
 #include "acc_prof/abi.h"
-#include "core/image.h"
+#include "process/image.h"
 
 /* For acc_register_library: registers once with each runtime. */
 void acc_attach(oacc_register *register_callback);

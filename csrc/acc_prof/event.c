@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "core/device.h"
-
 /* Cray's acc_device_t is 64 bits wide and aligned so, which moves what follows by eight bytes. */
 enum { WIDE_SHIFT = 8, WIDE_PROF_TYPE_AT = 16 };
+
+bool acc_sync_is_minus_one;
 
 /* Copies the fields from `first` on that lie within the runtime's valid bytes. None is longer than eight. */
 static void copy_valid(void *to, size_t size, size_t first, const void *from, int valid_bytes, size_t shift) {

@@ -1,7 +1,7 @@
 /* One event's three structs in GCC's and NVIDIA's layout, whole, whatever the runtime passed. */
 #pragma once
 #include "acc_prof/abi.h"
-#include "core/base.h"
+#include "device/operations.h"
 
 struct acc_event {
   const struct oacc_prof_info *prof;
@@ -30,4 +30,13 @@ HOT_INLINE bool acc_event_is_whole(struct acc_event event, int detail_bytes) {
 static inline bool acc_event_is_from_gcc(struct acc_event event) {
   return event.prof->valid_bytes == sizeof *event.prof && event.api->valid_bytes == sizeof *event.api &&
          !event.prof->src_file && event.prof->thread_id == -1 && event.api->vendor == -1;
+}
+
+/* acc_async_sync is -2 in GCC and NVIDIA's runtime, where -1 is an `async` without a number; in LLVM's it is -1. */
+extern bool acc_sync_is_minus_one;
+
+HOT_INLINE int64_t acc_stream(struct acc_event event) {
+  int64_t async = event.prof->async;
+  if (LIKELY(async == NO_STREAM) || async >= 0) return async;
+  return async == -1 && LOAD(acc_sync_is_minus_one) && !acc_event_is_from_gcc(event) ? NO_STREAM : UNNUMBERED_STREAM;
 }

@@ -1,8 +1,9 @@
 /* Turns OpenACC's events into the spans that both models share. Runs under the runtime's lock: never call it back. */
 #include "acc_prof/acc_prof.h"
 #include "acc_prof/locate.h"
-#include "core/device_hashes.h"
-#include "core/messages.h"
+#include "device/allocations.h"
+#include "device/hashes.h"
+#include "spool/messages.h"
 
 enum step { BEGINS = 1, ENDS = 2, BEGINS_AND_ENDS = 3, INSTANT = 4 };
 
@@ -36,9 +37,10 @@ static int64_t queue_of(const struct oacc_prof_info *prof) {
   return prof->async_queue < 0 ? NO_QUEUE : prof->async_queue;
 }
 
-HOT_INLINE void write_queue(struct thread *thread, const struct oacc_prof_info *prof) {
-  if (LIKELY(prof->async == NO_STREAM)) return;
-  timeline_field(thread, DP_FIELD_STREAM, (uint64_t)prof->async);
+HOT_INLINE void write_queue(struct thread *thread, struct acc_event event) {
+  const struct oacc_prof_info *prof = event.prof;
+  if (LIKELY(acc_stream(event) == NO_STREAM)) return;
+  timeline_field(thread, DP_FIELD_STREAM, (uint64_t)acc_stream(event));
   if (queue_of(prof) != NO_QUEUE) timeline_field(thread, DP_FIELD_QUEUE, (uint64_t)prof->async_queue);
 }
 
@@ -63,15 +65,15 @@ HOT_INLINE void begin_construct(struct thread *thread, struct acc_event event, e
   struct dp_frame *frame = span_begin(thread, kind, acc_site(thread, event, kind, name));
   frame->flags = FRAME_OPENACC;
   if (!frame->site) return;
-  write_queue(thread, event.prof);
+  write_queue(thread, event);
   write_handles(thread, event);
 }
 
 /* libgomp knows a construct's queue only at its end. */
 HOT_INLINE void end_construct(struct thread *thread, struct acc_event event, enum dp_kind kind) {
   if (kind == DP_DATA && span_top(thread)->kind == DP_IMPLICIT_DATA) kind = DP_IMPLICIT_DATA;
-  if (span_end(thread, kind)) write_queue(thread, event.prof);
-  if (UNLIKELY(thread->pending_hash_count) && event.prof->async == NO_STREAM) device_hash_arrived(thread, NO_STREAM);
+  if (span_end(thread, kind)) write_queue(thread, event);
+  if (UNLIKELY(thread->pending_hash_count) && acc_stream(event) == NO_STREAM) device_hash_arrived(thread, NO_STREAM);
 }
 
 static uint32_t place_of_operation(struct thread *thread, struct acc_event event) {
@@ -83,8 +85,8 @@ static struct operation describe(struct thread *thread, struct acc_event event, 
   struct operation operation = {.kind = meaning->kind,
                                 .model = DP_OPENACC,
                                 .device = event.prof->device_number,
-                                .stream = event.prof->async,
-                                .queue = queue_of(event.prof)};
+                                .stream = acc_stream(event),
+                                .queue = acc_stream(event) == NO_STREAM ? NO_QUEUE : queue_of(event.prof)};
   if (!meaning->has_subject) return operation;
   operation.name = event.details->name;
   operation.timing = meaning->step == BEGINS_AND_ENDS ? TIMING_NONE : TIMING_ENQUEUE;
@@ -131,11 +133,13 @@ static void record_instant(struct thread *thread, struct acc_event event, const 
   if (operation->bytes) timeline_field(thread, DP_FIELD_BYTES, operation->bytes);
   if (operation->host_address) timeline_field(thread, DP_FIELD_HOST_ADDRESS, (uintptr_t)operation->host_address);
   if (operation->device_address) timeline_field(thread, DP_FIELD_DEVICE_ADDRESS, (uintptr_t)operation->device_address);
-  write_queue(thread, event.prof);
+  write_queue(thread, event);
   write_handles(thread, event);
 }
 
 static void record_operation(struct thread *thread, struct acc_event event, const struct meaning *meaning) {
+  /* Starting a device is never asynchronous, so it shows the runtime's own number for that. */
+  if (meaning->kind == DP_DEVICE_INIT && event.prof->async == -1) PUBLISH(acc_sync_is_minus_one, true);
   /* libgomp's only upload event is a kernel's argument block, and the hooks see its allocations better. */
   bool gcc_data = meaning->has_subject && meaning->kind != DP_KERNEL && acc_event_is_from_gcc(event);
   bool hooked = LOAD(sightings.gcc_plugin_hooked);
@@ -172,7 +176,7 @@ COLD static void record_partial(struct thread *thread, struct acc_event raw, con
 void acc_on_event(const struct oacc_prof_info *prof, const struct oacc_event_info *details,
                   const struct oacc_api_info *api) {
   if (UNLIKELY(!prof || prof->event_type < ACC_EV_DEVICE_INIT_START || prof->event_type >= ACC_EV_LAST)) return;
-  struct thread *thread = thread_get();
+  WRITING(thread);
   if (!thread) return;
   const struct meaning *meaning = &meanings[prof->event_type];
   struct acc_event event = {prof, details, api};

@@ -4,7 +4,7 @@
 #include <execinfo.h>
 #include <stdio.h>
 
-#include "core/guard.h"
+#include "borrow/guard.h"
 
 enum { DEEPEST_CALL = 16, ATTRIBUTES_SIZE = 512 };
 

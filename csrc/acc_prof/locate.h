@@ -1,8 +1,8 @@
 /* The site of an OpenACC event. It also holds the fields that never change from one run of a construct to the next. */
 #pragma once
 #include "acc_prof/event.h"
-#include "core/device.h"
-#include "core/place.h"
+#include "device/operations.h"
+#include "record/place.h"
 
 COLD uint32_t acc_add_site(uint64_t key, struct acc_event event, const struct place *place, enum dp_kind kind,
                            const char *name);

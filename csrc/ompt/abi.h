@@ -130,6 +130,13 @@ enum {
   OMPT_TARGET_DATA_DELETE_ASYNC = 20,
 };
 
+/* OpenMP 6.0 adds these, which the installed header may lack. */
+#define OMPT_TARGET_DATA_TRANSFER 7
+#define OMPT_TARGET_DATA_MEMSET 8
+#define OMPT_TARGET_DATA_TRANSFER_RECT 9
+#define OMPT_TARGET_DATA_TRANSFER_ASYNC 23
+#define OMPT_TARGET_DATA_TRANSFER_RECT_ASYNC 25
+
 typedef void (*omp_function)(void);
 typedef omp_function (*omp_lookup)(const char *name);
 

@@ -1,7 +1,7 @@
 /* The callbacks that tool.c registers. A runtime's 64-bit tool word holds one of our handles, or 0. */
 #pragma once
-#include "core/place.h"
 #include "ompt/abi.h"
+#include "record/place.h"
 
 /* Whether the thread's last noted call is what caused a callback. The runtime's own address may be missing or its own,
  * and under GCC's code it may be left over from the region's start; the call is then known by its kind. */
@@ -23,8 +23,9 @@ HOT_INLINE uint32_t callback_site(const struct thread *thread, enum dp_kind kind
   return place_site(callback_place(thread, kind, codeptr), kind, DP_OPENMP, name);
 }
 
-/* Records an event without a duration, with the runtime's code for it; answers the thread if fields may follow. */
-struct thread *callback_instant(enum dp_kind kind, const void *codeptr, int64_t code);
+/* Records an event without a duration, with the runtime's code for it; answers whether fields may follow. The thread
+ * may be NULL. */
+bool callback_instant(struct thread *thread, enum dp_kind kind, const void *codeptr, int64_t code);
 
 void on_thread_begin(int type, uint64_t *thread_data);
 void on_thread_end(uint64_t *thread_data);

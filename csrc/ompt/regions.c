@@ -1,25 +1,25 @@
 /* Threads, regions and worksharing. */
 #include <string.h>
 
-#include "core/process.h"
-#include "core/team.h"
 #include "ompt/callbacks.h"
+#include "record/recording.h"
+#include "record/team.h"
 
-struct thread *callback_instant(enum dp_kind kind, const void *codeptr, int64_t code) {
-  struct thread *thread = thread_get();
-  if (!thread) return NULL;
+bool callback_instant(struct thread *thread, enum dp_kind kind, const void *codeptr, int64_t code) {
+  if (!thread) return false;
   bool located = codeptr && !in_runtime(codeptr);
-  if (!span_instant(thread, kind, located ? callback_site(thread, kind, codeptr, NULL) : 0)) return NULL;
+  if (!span_instant(thread, kind, located ? callback_site(thread, kind, codeptr, NULL) : 0)) return false;
   timeline_field(thread, DP_FIELD_CODE, (uint64_t)code);
-  return thread;
+  return true;
 }
 
 void on_thread_begin(int type, uint64_t *thread_data) {
   (void)thread_data;
   /* libomp starts anew in every forked child, even one that only goes on to exec. */
-  if (!this_thread && type == OMPT_THREAD_INITIAL && process_is_forked()) return;
-  struct thread *thread = callback_instant(DP_THREAD_BEGIN, NULL, type);
-  if (thread && type == OMPT_THREAD_OTHER && !thread->described) thread_describe(thread, DP_THREAD_HELPER);
+  if (!this_thread && type == OMPT_THREAD_INITIAL && recording_is_forked()) return;
+  WRITING(thread);
+  if (callback_instant(thread, DP_THREAD_BEGIN, NULL, type) && type == OMPT_THREAD_OTHER && !thread->described)
+    thread_describe(thread, DP_THREAD_HELPER);
 }
 
 /* libomp runs each team of a league, and its hidden helper threads, in a region that the program never wrote. */
@@ -33,7 +33,7 @@ static bool is_runtimes_own(struct thread *thread, unsigned kind, const void *co
 void on_parallel_begin(uint64_t *task, const void *frame, uint64_t *region, unsigned requested, int flags,
                        const void *codeptr) {
   (void)task, (void)frame, (void)requested;
-  struct thread *thread = thread_get();
+  WRITING(thread);
   if (!thread) return;
   unsigned kind = flags & OMPT_PARALLEL_LEAGUE ? DP_TEAMS : DP_PARALLEL;
   bool internal = is_runtimes_own(thread, kind, codeptr);
@@ -48,14 +48,16 @@ void on_parallel_begin(uint64_t *task, const void *frame, uint64_t *region, unsi
 
 void on_parallel_end(uint64_t *region, uint64_t *task, int flags, const void *codeptr) {
   (void)region, (void)task, (void)flags, (void)codeptr;
-  if (this_thread) team_finish(this_thread);
+  WRITING_END(thread);
+  if (thread) team_finish(thread);
 }
 
 void on_implicit_task(int endpoint, uint64_t *region, uint64_t *task, unsigned size, unsigned index, int flags) {
   (void)task;
   /* The program's own initial task is in no region; those of a league's teams are. */
   uint64_t handle = region && endpoint & OMPT_SCOPE_BEGIN ? *region : 0;
-  struct thread *thread = handle & HANDLE_VALID ? thread_get() : this_thread;
+  if (UNLIKELY(!this_thread) && !(handle & HANDLE_VALID)) return;
+  WRITING(thread);
   if (!thread) return;
   if (endpoint & OMPT_SCOPE_BEGIN) {
     if (!(handle & HANDLE_VALID) && !is_region(span_top(thread)->kind)) return;
@@ -114,7 +116,7 @@ static void begin_work(struct thread *thread, enum dp_kind kind, int type, const
 
 void on_work(int type, int endpoint, uint64_t *region, uint64_t *task, uint64_t count, const void *codeptr) {
   (void)region, (void)task, (void)count;
-  struct thread *thread = thread_get();
+  WRITING(thread);
   if (!thread) return;
   if (type == OMPT_WORK_SINGLE_OTHER) {
     if (span_top(thread)->kind == DP_SINGLE) team_end_stale_work(thread, thread_now(thread));
@@ -134,15 +136,15 @@ void on_work(int type, int endpoint, uint64_t *region, uint64_t *task, uint64_t 
 
 void on_dispatch(uint64_t *region, uint64_t *task, int kind, uint64_t instance) {
   (void)region, (void)task;
-  struct thread *thread = callback_instant(DP_DISPATCH, NULL, kind);
-  if (!thread) return;
+  WRITING(thread);
+  if (!callback_instant(thread, DP_DISPATCH, NULL, kind)) return;
   bool is_chunk = kind >= OMPT_DISPATCH_WS_LOOP_CHUNK && kind <= OMPT_DISPATCH_DISTRIBUTE_CHUNK && instance;
   timeline_field(thread, DP_FIELD_INSTANCE, is_chunk ? *(const uint64_t *)instance : instance);
 }
 
 void on_masked(int endpoint, uint64_t *region, uint64_t *task, const void *codeptr) {
   (void)region, (void)task;
-  struct thread *thread = thread_get();
+  WRITING(thread);
   if (!thread) return;
   if (endpoint & OMPT_SCOPE_BEGIN) {
     bool runtimes_own = thread->role == DP_THREAD_HELPER && !caused_by_last_call(DP_MASKED, codeptr);
@@ -153,13 +155,14 @@ void on_masked(int endpoint, uint64_t *region, uint64_t *task, const void *codep
 
 void on_cancel(uint64_t *task, int flags, const void *codeptr) {
   (void)task;
-  callback_instant(DP_CANCEL, codeptr, flags);
-  struct dp_frame *work = this_thread ? span_top(this_thread) : NULL;
+  WRITING(thread);
+  callback_instant(thread, DP_CANCEL, codeptr, flags);
+  struct dp_frame *work = thread ? span_top(thread) : NULL;
   if (work && (work->kind == DP_LOOP || work->kind == DP_SECTIONS)) work->flags |= FRAME_ENDLESS;
 }
 
 void on_error(int severity, const char *message, size_t length, const void *codeptr) {
-  struct thread *thread = thread_get();
+  WRITING(thread);
   if (thread && place_note_error(thread, callback_place(thread, DP_ERROR, codeptr), message, length)) {
     timeline_field(thread, DP_FIELD_CODE, (uint64_t)severity);
   }

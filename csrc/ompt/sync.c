@@ -1,10 +1,10 @@
 /* Barriers, task waits and mutexes. */
-#include "core/guard.h"
-#include "core/messages.h"
-#include "core/mutex.h"
-#include "core/settings.h"
-#include "core/team.h"
+#include "borrow/guard.h"
 #include "ompt/callbacks.h"
+#include "record/mutex.h"
+#include "record/team.h"
+#include "spool/messages.h"
+#include "spool/settings.h"
 
 /* Before OpenMP 5.1 all implicit barriers had one type. A join has no address on workers, and the region's own on
  * the primary thread. */
@@ -77,14 +77,14 @@ static void end_sync(struct thread *thread, int type) {
 
 void on_sync_region(int type, int endpoint, uint64_t *region, uint64_t *task, const void *codeptr) {
   (void)region, (void)task;
-  struct thread *thread = thread_get();
+  WRITING(thread);
   if (!thread) return;
   if (endpoint & OMPT_SCOPE_BEGIN) begin_sync(thread, type, codeptr);
   if (endpoint & OMPT_SCOPE_END) end_sync(thread, type);
 }
 
 COLD static void wait_in_taskgroup(int endpoint, const void *codeptr) {
-  struct thread *thread = thread_get();
+  WRITING(thread);
   if (!thread) return;
   if (endpoint & OMPT_SCOPE_BEGIN) {
     /* An untied task may have begun the group on another thread. */
@@ -101,13 +101,14 @@ void on_sync_region_wait(int type, int endpoint, uint64_t *region, uint64_t *tas
   if (UNLIKELY(type == OMPT_SYNC_REGION_TASKGROUP)) {
     wait_in_taskgroup(endpoint, codeptr);
   } else if (UNLIKELY(settings.full_detail)) {
-    callback_instant(DP_SYNC_WAIT, NULL, endpoint);
+    WRITING(thread);
+    callback_instant(thread, DP_SYNC_WAIT, NULL, endpoint);
   }
 }
 
 void on_reduction(int type, int endpoint, uint64_t *region, uint64_t *task, const void *codeptr) {
   (void)type, (void)region, (void)task;
-  struct thread *thread = thread_get();
+  WRITING(thread);
   if (!thread) return;
   if (endpoint & OMPT_SCOPE_BEGIN) {
     span_begin(thread, DP_REDUCTION,
@@ -118,12 +119,13 @@ void on_reduction(int type, int endpoint, uint64_t *region, uint64_t *task, cons
 
 void on_flush(uint64_t *thread_data, const void *codeptr) {
   (void)thread_data;
-  callback_instant(DP_FLUSH, codeptr, 0);
+  WRITING(thread);
+  callback_instant(thread, DP_FLUSH, codeptr, 0);
 }
 
 static void note_lock(enum dp_kind kind, int code, uint64_t lock, const void *codeptr) {
-  struct thread *thread = callback_instant(kind, codeptr, code);
-  if (thread) timeline_field(thread, DP_FIELD_LOCK, thread->last_lock = lock);
+  WRITING(thread);
+  if (callback_instant(thread, kind, codeptr, code)) timeline_field(thread, DP_FIELD_LOCK, thread->last_lock = lock);
 }
 
 void on_lock_init(int type, unsigned hint, unsigned implementation, uint64_t lock, const void *codeptr) {
@@ -159,11 +161,10 @@ static uint64_t lock_id(uint64_t wait_id) { return wait_id ? wait_id : 1; }
 
 void on_mutex_acquire(int type, unsigned hint, unsigned implementation, uint64_t lock, const void *codeptr) {
   (void)hint, (void)implementation;
-  struct thread *thread = thread_get();
-  if (!thread) return;
   /* A test never waits and may fail, so it is recorded when it succeeds. */
   if (LIKELY(!is_test(type))) {
-    request(thread, type, lock_id(lock), codeptr);
+    WRITING(thread);
+    if (thread) request(thread, type, lock_id(lock), codeptr);
   } else if (settings.full_detail) {
     note_lock(DP_LOCK_TEST, type, lock, codeptr);
   }
@@ -183,7 +184,7 @@ COLD static void release_at_once(struct thread *thread, uint64_t lock) {
 }
 
 void on_mutex_acquired(int type, uint64_t lock, const void *codeptr) {
-  struct thread *thread = thread_get();
+  WRITING(thread);
   if (!thread) return;
   if (UNLIKELY(is_test(type))) request(thread, type, lock_id(lock), codeptr);
   mutex_acquired(thread, lock_id(lock));
@@ -192,5 +193,6 @@ void on_mutex_acquired(int type, uint64_t lock, const void *codeptr) {
 
 void on_mutex_released(int type, uint64_t lock, const void *codeptr) {
   (void)type, (void)codeptr;
-  if (this_thread) mutex_released(this_thread, lock_id(lock));
+  WRITING_END(thread);
+  if (thread) mutex_released(thread, lock_id(lock));
 }

@@ -1,6 +1,7 @@
 /* Target constructs and their operations, in the EMI form and in the older one. */
-#include "core/device_hashes.h"
-#include "core/device_records.h"
+#include "device/allocations.h"
+#include "device/hashes.h"
+#include "device/records.h"
 #include "ompt/callbacks.h"
 #include "ompt/tracing.h"
 #include "ompt/variables.h"
@@ -26,7 +27,7 @@ void on_target(int type, int endpoint, int device, uint64_t *task, uint64_t targ
   (void)task, (void)target_id;
   static const char *const names[] = {
       [OMPT_TARGET_ENTER_DATA] = "enter data", [OMPT_TARGET_EXIT_DATA] = "exit data", [OMPT_TARGET_UPDATE] = "update"};
-  struct thread *thread = thread_get();
+  WRITING(thread);
   if (!thread) return;
   note_sighting();
   int plain_type = is_nowait(type) ? type - OMPT_TARGET_NOWAIT + OMPT_TARGET : type;
@@ -66,7 +67,23 @@ struct data_op {
   const void *codeptr;
 };
 
-static bool is_async(int type) { return type >= OMPT_TARGET_DATA_ALLOC_ASYNC && type <= OMPT_TARGET_DATA_DELETE_ASYNC; }
+static bool is_async(int type) {
+  return (type >= OMPT_TARGET_DATA_ALLOC_ASYNC && type <= OMPT_TARGET_DATA_DELETE_ASYNC) ||
+         (type >= OMPT_TARGET_DATA_TRANSFER_ASYNC && type <= OMPT_TARGET_DATA_TRANSFER_RECT_ASYNC);
+}
+
+static int synchronous_type(int type) {
+  return is_async(type) ? type - OMPT_TARGET_DATA_ALLOC_ASYNC + OMPT_TARGET_DATA_ALLOC : type;
+}
+
+/* Since OpenMP 6.0 a transfer's type does not give its direction. */
+static int directed_type(const struct data_op *op) {
+  int type = synchronous_type(op->type);
+  if (type != OMPT_TARGET_DATA_TRANSFER && type != OMPT_TARGET_DATA_TRANSFER_RECT) return type;
+  bool ends_on_device =
+      is_known_device(op->destination_device) || device_allocation_at(op->destination_device, op->destination).start;
+  return ends_on_device ? OMPT_TARGET_DATA_TRANSFER_TO_DEVICE : OMPT_TARGET_DATA_TRANSFER_FROM_DEVICE;
+}
 
 static struct operation classify(const struct data_op *op) {
   struct operation operation = {.model = DP_OPENMP,
@@ -77,7 +94,7 @@ static struct operation classify(const struct data_op *op) {
                                 .bytes = op->bytes,
                                 .host_address = op->source,
                                 .device_address = op->destination};
-  int type = is_async(op->type) ? op->type - OMPT_TARGET_DATA_ALLOC_ASYNC + OMPT_TARGET_DATA_ALLOC : op->type;
+  int type = directed_type(op);
   if (type == OMPT_TARGET_DATA_TRANSFER_FROM_DEVICE || type == OMPT_TARGET_DATA_DELETE) {
     operation.kind = type == OMPT_TARGET_DATA_DELETE ? DP_FREE : DP_DOWNLOAD;
     operation.device = op->source_device;
@@ -89,6 +106,7 @@ static struct operation classify(const struct data_op *op) {
     operation.kind = DP_OTHER_DATA_OP;
     operation.name = type == OMPT_TARGET_DATA_ASSOCIATE      ? "associate"
                      : type == OMPT_TARGET_DATA_DISASSOCIATE ? "disassociate"
+                     : type == OMPT_TARGET_DATA_MEMSET       ? "memset"
                                                              : unknown_type_name(type);
   }
   /* Between two devices, what stands in the host's place is memory that some device allocated. */
@@ -98,6 +116,8 @@ static struct operation classify(const struct data_op *op) {
     operation.kind = DP_DEVICE_COPY;
     operation.host_address = NULL;
   }
+  /* Its bytes do not lie together, so they have no hash. */
+  if (synchronous_type(op->type) == OMPT_TARGET_DATA_TRANSFER_RECT) operation.host_address = NULL;
   return operation;
 }
 
@@ -125,6 +145,7 @@ static uint64_t begin_data_op(struct thread *thread, const struct data_op *op, b
   if (is_copy && device_queues_work(operation.device)) operation.timing = TIMING_ENQUEUE;
   if (!timed) operation.timing = TIMING_NONE;
   if (operation.kind == DP_ALLOC) operation.device_address = NULL;
+  if (is_copy) device_expect_record(operation.device);
   describe(thread, &operation, op->codeptr, name);
   return device_begin(thread, &operation);
 }
@@ -147,7 +168,7 @@ static void end_data_op(struct thread *thread, const struct data_op *op, bool ti
   } else if (device_construct(thread)) {
     device_hash_queued(thread, handle, &operation);
   } else if (operation.kind == DP_UPLOAD || (timed && !is_async(op->type))) {
-    device_hash_now(handle, operation.host_address, operation.bytes);
+    device_hash_now(thread, handle, operation.host_address, operation.bytes);
   }
 }
 
@@ -155,7 +176,7 @@ void on_target_data_op_emi(int endpoint, uint64_t *target_task, uint64_t *target
                            void *source, int source_device, void *destination, int destination_device, size_t bytes,
                            const void *codeptr) {
   (void)target_task, (void)target;
-  struct thread *thread = thread_get();
+  WRITING(thread);
   if (!thread) return;
   struct data_op op = {type, source, source_device, destination, destination_device, bytes, codeptr};
   if (endpoint & OMPT_SCOPE_BEGIN) {
@@ -175,7 +196,7 @@ void on_target_data_op(uint64_t target_id, uint64_t operation_id, int type, void
 
 void on_target_submit_emi(int endpoint, uint64_t *target, uint64_t *operation, unsigned teams) {
   (void)target;
-  struct thread *thread = thread_get();
+  WRITING(thread);
   if (!thread) return;
   if (endpoint & OMPT_SCOPE_BEGIN) {
     const struct dp_frame *construct = device_construct(thread);
@@ -187,6 +208,7 @@ void on_target_submit_emi(int endpoint, uint64_t *target, uint64_t *operation, u
                                .queue = NO_QUEUE};
     if (device_queues_work(kernel.device)) kernel.timing = TIMING_ENQUEUE;
     if (endpoint & OMPT_SCOPE_END) kernel.timing = TIMING_NONE;
+    device_expect_record(kernel.device);
     uint64_t handle = device_begin(thread, &kernel);
     if (handle_site(handle) && teams) timeline_field(thread, DP_FIELD_GANGS, teams);
     if (operation) *operation = handle;
@@ -204,8 +226,8 @@ void on_target_map(uint64_t target_id, unsigned count, void **host, void **devic
                    const void *codeptr) {
   (void)target_id;
   for (unsigned i = 0; i < count; i++) {
-    struct thread *thread = callback_instant(DP_MAP, codeptr, flags ? flags[i] : 0);
-    if (!thread) return;
+    WRITING(thread);
+    if (!callback_instant(thread, DP_MAP, codeptr, flags ? flags[i] : 0)) return;
     if (host) timeline_field(thread, DP_FIELD_HOST_ADDRESS, (uintptr_t)host[i]);
     if (device) timeline_field(thread, DP_FIELD_DEVICE_ADDRESS, (uintptr_t)device[i]);
     if (bytes) timeline_field(thread, DP_FIELD_BYTES, bytes[i]);

@@ -1,7 +1,7 @@
 /* Explicit tasks and their dependences. */
-#include "core/device.h"
-#include "core/task.h"
+#include "device/hashes.h"
 #include "ompt/callbacks.h"
+#include "record/task.h"
 
 /* libomp stands a task in for a wait on dependences; its tool word gets this in place of a handle. */
 #define STANDS_FOR_TASKWAIT 1
@@ -31,7 +31,7 @@ static bool is_splitting(const struct dp_frame *top, const void *codeptr) {
 void on_task_create(uint64_t *creator, const void *frame, uint64_t *task, int flags, int has_dependences,
                     const void *codeptr) {
   (void)creator, (void)frame, (void)has_dependences;
-  struct thread *thread = thread_get();
+  WRITING(thread);
   if (!thread || flags & OMPT_TASK_INITIAL) return;
   struct dp_frame *top = span_top(thread);
   if (UNLIKELY(flags & OMPT_TASK_TASKWAIT)) {
@@ -95,7 +95,7 @@ static void finish_task(struct thread *thread, uint64_t task, enum dp_ending end
 }
 
 void on_task_schedule(uint64_t *prior, int status, uint64_t *next) {
-  struct thread *thread = thread_get();
+  WRITING(thread);
   if (!thread) return;
   uint64_t task = handle_in(prior);
   if (status == OMPT_TASK_SWITCH || status == OMPT_TASK_YIELD) {
@@ -128,7 +128,7 @@ static enum dp_field dependence_field(int type) {
 }
 
 void on_dependences(uint64_t *task, const struct omp_dependence *dependences, int count) {
-  struct thread *thread = thread_get();
+  WRITING(thread);
   /* Those of an implicit task order the iterations of a loop, and link no tasks. */
   if (!thread || !task || (!handle_in(task) && *task != STANDS_FOR_TASKWAIT)) return;
   struct dependence_writer writer = {thread, handle_in(task), 0};
@@ -140,7 +140,7 @@ void on_dependences(uint64_t *task, const struct omp_dependence *dependences, in
 }
 
 void on_task_dependence(uint64_t *source, uint64_t *sink) {
-  struct thread *thread = thread_get();
+  WRITING(thread);
   uint64_t before = handle_in(source), after = handle_in(sink);
   if (!thread || !handle_site(before) || !handle_site(after)) return;
   timeline_event(thread, DP_TASK_DEPENDENCE, handle_site(after), 0, thread->slot.block.end_tick);

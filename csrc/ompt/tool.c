@@ -1,18 +1,21 @@
-/* Starts the tool, unless the user has one of their own, and registers the callbacks. */
+/* The tool slot: we take it only if nobody else would have. Then this registers the callbacks. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "core/guard.h"
-#include "core/messages.h"
-#include "core/notes.h"
-#include "core/settings.h"
-#include "core/span.h"
+#include "borrow/exit.h"
+#include "borrow/guard.h"
+#include "borrow/memory.h"
 #include "ompt/callbacks.h"
 #include "ompt/ompt.h"
+#include "record/span.h"
+#include "spool/messages.h"
+#include "spool/notes.h"
+#include "spool/settings.h"
 
 typedef struct omp_tool *start_function(unsigned version, const char *runtime);
 typedef int set_callback_function(int callback, omp_function function);
@@ -95,7 +98,8 @@ static void stop_release_reports(void) {
 
 void on_thread_end(uint64_t *thread_data) {
   (void)thread_data;
-  if (this_thread) span_instant(this_thread, DP_THREAD_END, 0);
+  WRITING_END(thread);
+  if (thread) span_instant(thread, DP_THREAD_END, 0);
   if (!releases_unreported && is_main_thread()) stop_release_reports();
 }
 
@@ -103,7 +107,8 @@ static int initialize(omp_lookup lookup, int initial_device, uint64_t *tool_data
   (void)initial_device, (void)tool_data;
   GUARDED;
   sightings.ompt_active = true;
-  if (!thread_get()) return 0;
+  if (!thread_ensure()) return 0;
+  sightings.ompt_is_ours = true;
   set = lookup ? (set_callback_function *)lookup("ompt_set_callback") : NULL;
   if (!set) {
     warn("no_callbacks", "OpenMP events are not recorded: the runtime offers no ompt_set_callback");
@@ -133,14 +138,14 @@ static struct omp_tool *try_other(start_function *start, const char *path, unsig
   if (!tool) return NULL;
   sightings.ompt_active = true;
   warn("other_tool", "OpenMP events are not recorded: the runtime takes one tool, and %s is one", path);
-  thread_get();
+  thread_ensure();
   return tool;
 }
 
 /* Being preloaded, we are asked before the program's libraries. The program itself is always asked before us. */
 static struct omp_tool *try_loaded_tools(unsigned version, const char *runtime) {
   start_function *start = NULL;
-  char path[PATH_MAX];
+  static char path[PATH_MAX];
   {
     LOCKED;
     modules_refresh();
@@ -156,7 +161,7 @@ static struct omp_tool *try_loaded_tools(unsigned version, const char *runtime) 
 /* Those listed before us in OMP_TOOL_LIBRARIES, or all if we are not in it. */
 static struct omp_tool *try_listed_tools(unsigned version, const char *runtime) {
   const char *variable = getenv("OMP_TOOL_LIBRARIES");
-  char *list = variable ? strdup(variable) : NULL, *rest = list;
+  char *list = variable ? memory_copy_text(variable) : NULL, *rest = list;
   struct omp_tool *tool = NULL;
   for (const char *path; !tool && (path = strsep(&rest, ":"));) {
     void *library = *path ? dlopen(path, RTLD_LAZY) : NULL;
@@ -165,8 +170,18 @@ static struct omp_tool *try_listed_tools(unsigned version, const char *runtime) 
     tool = try_other((start_function *)dlsym(library, "ompt_start_tool"), path, version, runtime);
   }
   if (list) dlerror();
-  free(list);
+  memory_give_back(list);
   return tool;
+}
+
+/* LLVM's runtime loads Archer by itself, if no tool comes first. Without it ThreadSanitizer reports false races. */
+static bool leaves_slot_to_archer(const char *runtime) {
+  if (!has_thread_sanitizer() || !runtime || !name_matches("{LLVM,Intel(R)} OMP*", runtime)) return false;
+  sightings.ompt_active = true;
+  warn("other_tool",
+       "OpenMP events are not recorded: the runtime takes one tool, and ThreadSanitizer needs that to be Archer");
+  thread_ensure();
+  return true;
 }
 
 struct omp_tool *ompt_start(unsigned version, const char *runtime) {
@@ -174,12 +189,13 @@ struct omp_tool *ompt_start(unsigned version, const char *runtime) {
   /* Another tool may look for the next one in line, and find us. */
   static THREAD_LOCAL bool asking;
   if (asking) return NULL;
-  GUARDED;
+  int error = errno;
   asking = true;
   struct omp_tool *other = try_loaded_tools(version, runtime);
   if (!other) other = try_listed_tools(version, runtime);
   asking = false;
-  if (other) return other;
+  errno = error;
+  if (other || leaves_slot_to_archer(runtime)) return other;
   note_fact("runtime.ompt", "%s", runtime ? runtime : "unnamed");
   return &tool;
 }

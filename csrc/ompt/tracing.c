@@ -3,17 +3,18 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "core/device.h"
-#include "core/device_records.h"
-#include "core/guard.h"
-#include "core/messages.h"
-#include "core/notes.h"
-#include "core/spool.h"
+#include "borrow/exit.h"
+#include "borrow/guard.h"
+#include "borrow/memory.h"
+#include "device/operations.h"
+#include "device/records.h"
 #include "ompt/callbacks.h"
 #include "ompt/ompt.h"
+#include "spool/messages.h"
+#include "spool/notes.h"
+#include "spool/spool.h"
 
 enum { BUFFER_SIZE = 64 << 10 };
 
@@ -26,6 +27,9 @@ struct device {
   bool known;
   bool is_gpu;
   bool tracing;
+  bool owes_records; /* it has had work since it was last flushed */
+  bool is_stuck;
+  uint64_t buffers_read;
   double (*translate)(void *device, uint64_t time);
   double (*host_seconds)(void);
   int (*flush)(void *device);
@@ -45,10 +49,13 @@ bool is_known_device(int number) { return device_numbered(number) && LOAD(device
 
 bool device_queues_work(int64_t number) { return is_known_device((int)number) && devices[number].is_gpu; }
 
+void device_expect_record(int64_t number) {
+  if (is_known_device((int)number) && !LOAD(devices[number].owes_records)) PUBLISH(devices[number].owes_records, true);
+}
+
 static void on_buffer_request(int number, void **buffer, size_t *bytes) {
   (void)number;
-  GUARDED;
-  *buffer = malloc(BUFFER_SIZE);
+  *buffer = memory_take(BUFFER_SIZE);
   *bytes = *buffer ? BUFFER_SIZE : 0;
 }
 
@@ -71,6 +78,7 @@ static void read_buffer(struct device *device, void *buffer, size_t bytes, uint6
   if (!buffer || (bytes == 0 && buffer != buffer_in_progress)) ADD_SHARED(spool.process->device_records_empty, 1);
   if (!buffer || bytes == 0) return;
   buffer_in_progress = buffer;
+  ADD_SHARED(device->buffers_read, 1);
   /* Bounded, in case a cursor never reaches the end. */
   for (size_t left = bytes / offsetof(struct omp_record, kernel); left > 0; left--) {
     const struct omp_record *record = device->get_record(buffer, cursor);
@@ -82,10 +90,10 @@ static void read_buffer(struct device *device, void *buffer, size_t bytes, uint6
 static void on_buffer_complete(int number, void *buffer, size_t bytes, uint64_t begin, int owned) {
   GUARDED;
   struct device *device = device_numbered(number);
-  if (device && device->get_record && thread_get_helper()) read_buffer(device, buffer, bytes, begin);
+  if (device && device->get_record && thread_ensure_helper()) read_buffer(device, buffer, bytes, begin);
   if (!owned) return;
   buffer_in_progress = NULL;
-  free(buffer);
+  memory_give_back(buffer);
 }
 
 #define LOOK_UP(function, name) function = (__typeof__(function))lookup(name)
@@ -107,6 +115,7 @@ static uint64_t read_translated_clock(void *data) {
 }
 
 static void find_clock(struct device *device, omp_lookup lookup) {
+  GUARDED;
   LOOK_UP(device->clock.read, "ompt_get_device_time");
   LOOK_UP(device->translate, "ompt_translate_time");
   device->clock.handle = device->handle;
@@ -143,19 +152,22 @@ static bool start_tracing(struct device *device, omp_lookup lookup) {
   return device->tracing;
 }
 
-static struct thread *note_device_event(enum dp_kind kind, int number) {
-  struct thread *thread = thread_get();
-  if (!thread || !span_instant(thread, kind, 0)) return NULL;
+static bool write_device_event(struct thread *thread, enum dp_kind kind, int number) {
+  if (!thread || !span_instant(thread, kind, 0)) return false;
   timeline_field(thread, DP_FIELD_DEVICE, (uint64_t)number);
-  return thread;
+  return true;
+}
+
+static void note_device_event(enum dp_kind kind, int number) {
+  WRITING(thread);
+  write_device_event(thread, kind, number);
 }
 
 void on_device_initialize(int number, const char *type, void *handle, omp_lookup lookup, const char *documentation) {
   (void)documentation;
-  GUARDED;
   note_device_event(DP_DEVICE_INITIALIZE, number);
   struct device *device = device_numbered(number);
-  if (!device || !thread_get()) return;
+  if (!device || !thread_ensure()) return;
   char key[32];
   snprintf(key, sizeof key, "device.%d", number);
   note_fact(key, "%s", type ? type : "");
@@ -166,32 +178,49 @@ void on_device_initialize(int number, const char *type, void *handle, omp_lookup
   if (lookup && start_tracing(device, lookup)) device_clock_sample(&device->clock, true);
 }
 
-static void flush_device(struct device *device) {
-  if (!LOAD(device->tracing) || !this_thread) return;
+static void flush(void *data) {
+  struct device *device = data;
   if (device->flush) device->flush(device->handle);
   device_clock_sample(&device->clock, true);
 }
 
+static void stop(void *data) {
+  struct device *device = data;
+  if (device->stop) device->stop(device->handle);
+}
+
+/* Some runtimes never return from these calls, least of all when there is nothing to deliver. */
+static void ask_device(struct device *device, void (*request)(void *)) {
+  if (device->is_stuck || exit_call_with_patience(request, device, &device->buffers_read)) return;
+  device->is_stuck = true;
+  warn("device_stuck", "the last operations of a device have no device times: its runtime did not deliver them");
+}
+
+static void flush_device(struct device *device) {
+  if (!LOAD(device->tracing) || !this_thread || !LOAD(device->owes_records)) return;
+  PUBLISH(device->owes_records, false);
+  ask_device(device, flush);
+}
+
 void ompt_flush_devices(void) {
-  GUARDED;
   for (size_t i = 0; i < COUNT_OF(devices); i++) flush_device(&devices[i]);
 }
 
 void on_device_finalize(int number) {
-  GUARDED;
   note_device_event(DP_DEVICE_FINALIZE, number);
   struct device *device = device_numbered(number);
   if (!device || !LOAD(device->tracing)) return;
+  bool has_worked = LOAD(device->owes_records) || LOAD(device->buffers_read);
   flush_device(device);
-  if (device->stop) device->stop(device->handle);
+  if (has_worked) ask_device(device, stop);
   PUBLISH(device->tracing, false);
 }
 
 void on_device_load(int number, const char *file, int64_t offset, void *address_in_file, size_t bytes, void *host,
                     void *device, uint64_t module) {
   (void)file, (void)offset, (void)address_in_file;
-  struct thread *thread = note_device_event(DP_DEVICE_LOAD, number);
-  if (!thread) return;
+  WRITING(thread);
+  if (!write_device_event(thread, DP_DEVICE_LOAD, number)) return;
   timeline_field(thread, DP_FIELD_BYTES, bytes);
   timeline_field(thread, DP_FIELD_HOST_ADDRESS, (uintptr_t)host);
   timeline_field(thread, DP_FIELD_DEVICE_ADDRESS, (uintptr_t)device);
@@ -199,6 +228,6 @@ void on_device_load(int number, const char *file, int64_t offset, void *address_
 }
 
 void on_device_unload(int number, uint64_t module) {
-  struct thread *thread = note_device_event(DP_DEVICE_UNLOAD, number);
-  if (thread) timeline_field(thread, DP_FIELD_INSTANCE, module);
+  WRITING(thread);
+  if (write_device_event(thread, DP_DEVICE_UNLOAD, number)) timeline_field(thread, DP_FIELD_INSTANCE, module);
 }

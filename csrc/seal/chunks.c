@@ -3,10 +3,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/files.h"
+#include "base/io.h"
 #include "seal/sealer.h"
 
-enum { LARGEST_COPIED_CHUNK = 4 << 20, MOST_NOTE_VALUES = 16 };
+enum { LARGEST_COPIED_CHUNK = 4 << 20, MAX_NOTE_VALUES = 16 };
 
 /* The next offset that holds a chunk's magic number, or the file's end. */
 static uint64_t find_magic(int file, uint64_t offset, uint64_t end) {
@@ -75,17 +75,18 @@ static const struct {
     [DP_NOTE_SITE] = {8, 5, "INSERT OR REPLACE INTO sites VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"},
     [DP_NOTE_THREAD] = {3, 1, "INSERT OR REPLACE INTO threads VALUES (?, ?, ?, ?, ?)"},
     [DP_NOTE_CLOCK] = {3, 0, "INSERT OR REPLACE INTO clocks VALUES (?, ?, ?, ?)"},
-    [DP_NOTE_SYMBOL] = {1, 1, "INSERT OR REPLACE INTO facts VALUES (?, 'symbol.' || ?, ?)"},
+    [DP_NOTE_SYMBOL] = {1, 1, SYMBOL_SQL},
+    [DP_NOTE_ENCLOSURE] = {3, 0, NULL},
 };
 
 static bool copy_note(struct sealer *sealer, const struct dp_note *note) {
   if (note->checksum != sum_words(&note->size, note->size - sizeof note->checksum)) return false;
-  if (note->type >= COUNT_OF(note_layouts) || !note_layouts[note->type].sql) return true;
+  if (note->type >= COUNT_OF(note_layouts) || note->type == 0) return true;
   if (note->numbers != note_layouts[note->type].numbers || note->texts != note_layouts[note->type].texts) return false;
   const int64_t *numbers = (const int64_t *)(note + 1);
   const char *text = (const char *)(numbers + note->numbers), *end = (const char *)note + note->size;
   if (text > end) return false;
-  struct dp_value values[MOST_NOTE_VALUES] = {sql_integer(sealer->id)};
+  struct dp_value values[MAX_NOTE_VALUES] = {sql_integer(sealer->id)};
   size_t count = 1;
   for (size_t i = 0; i < note->numbers; i++) values[count++] = sql_integer(numbers[i]);
   for (size_t i = 0; i < note->texts; i++) {
@@ -94,7 +95,10 @@ static bool copy_note(struct sealer *sealer, const struct dp_note *note) {
     text += strlen(text) + 1;
   }
   if (note->type == DP_NOTE_CLOCK) values[3] = sql_time(sealer, (uint64_t)numbers[2]);
-  sql_run(sealer, note_layouts[note->type].sql, values, count);
+  if (note->type == DP_NOTE_ENCLOSURE) slots_add_enclosure(sealer, numbers);
+  if (note->type == DP_NOTE_MODULE) symbols_add_module(sealer, numbers[0], numbers[2], (const char *)(numbers + 3));
+  if (note->type == DP_NOTE_SITE) symbols_want(sealer, numbers[0], numbers[3], numbers[4], (uint64_t)numbers[5]);
+  if (note_layouts[note->type].sql) sql_run(sealer, note_layouts[note->type].sql, values, count);
   return true;
 }
 
@@ -121,6 +125,7 @@ void chunk_copy(struct sealer *sealer, const struct dp_chunk *chunk, uint64_t co
   bool is_block = chunk->type == DP_CHUNK_BLOCK;
   if (is_block ? sealer->flags & DP_SEAL_WITHOUT_TIMELINE : chunk->type != DP_CHUNK_NOTES) return;
   void *content = chunk->size <= LARGEST_COPIED_CHUNK ? malloc(chunk->size + 1) : NULL;
+  sealer->failed |= !content && chunk->size <= LARGEST_COPIED_CHUNK;
   bool whole = content && read_all(sealer->file, content, chunk->size, content_offset) &&
                (is_block ? copy_block(sealer, chunk, content) : copy_notes(sealer, content, chunk->size));
   sealer->damaged_chunks += !whole;

@@ -3,9 +3,10 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-#include "core/files.h"
+#include "base/io.h"
 #include "seal/sealer.h"
 
 int64_t sql_run(struct sealer *sealer, const char *sql, const struct dp_value *values, size_t count) {
@@ -13,6 +14,16 @@ int64_t sql_run(struct sealer *sealer, const char *sql, const struct dp_value *v
   const struct dp_database *database = sealer->database;
   if (!sealer->failed) sealer->failed = database->execute(database->handle, sql, values, (int)count, &result) != 0;
   return result;
+}
+
+/* Its room doubles whenever its count reaches a power of two. */
+void list_add(struct sealer *sealer, struct list *list, const void *item, size_t size) {
+  bool is_full = (list->count & (list->count - 1)) == 0;
+  char *items = is_full ? realloc(list->items, larger(1, 2 * list->count) * size) : list->items;
+  sealer->failed |= !items;
+  if (!items) return;
+  memcpy(items + list->count++ * size, item, size);
+  list->items = items;
 }
 
 struct dp_value sql_duration(const struct sealer *sealer, double ticks) {
@@ -110,13 +121,14 @@ static void copy_spool(struct sealer *sealer) {
   uint64_t found = chunks_visit(sealer, chunk_copy);
   sealer->damaged_chunks += smaller(sealer->process.chunks - smaller(found, sealer->process.chunks), UINT32_MAX);
   slots_store(sealer);
+  symbols_store(sealer);
   store_device_counts(sealer);
   store_process(sealer, uid);
   slots_free(sealer);
 }
 
 int dualprof_seal(const char *spool_path, const struct dp_database *database, int flags) {
-  struct sealer sealer = {.database = database, .file = open_briefly(spool_path, O_RDONLY), .flags = flags};
+  struct sealer sealer = {.database = database, .file = open(spool_path, O_RDONLY | O_CLOEXEC), .flags = flags};
   if (sealer.file < 0) return DP_SEAL_BAD_SPOOL;
   int result = read_header(&sealer);
   if (result == DP_SEALED) {

@@ -2,7 +2,7 @@
 #pragma once
 #include <string.h>
 
-#include "core/base.h"
+#include "base/base.h"
 
 /* A copy of one slot and its arrays. */
 struct snapshot {
@@ -11,6 +11,11 @@ struct snapshot {
   struct dp_totals *totals;
   uint64_t *words; /* with room to end every frame */
   struct snapshot *next;
+};
+
+struct list {
+  void *items;
+  size_t count;
 };
 
 struct sealer {
@@ -26,7 +31,13 @@ struct sealer {
   uint64_t timeline_events;
   uint64_t damaged_chunks;
   bool has_open_spans;
+  struct list enclosures;
+  struct list wanted_symbols;
+  struct list module_files;
 };
+
+void list_add(struct sealer *sealer, struct list *list, const void *item, size_t size);
+#define LIST_ADD(sealer, list, ...) list_add(sealer, &(list), &__VA_ARGS__, sizeof(__VA_ARGS__))
 
 static inline struct dp_value sql_integer(int64_t number) { return (struct dp_value){DP_INTEGER, number, 0, NULL}; }
 static inline struct dp_value sql_count(uint64_t number) {
@@ -64,6 +75,13 @@ void block_insert(struct sealer *sealer, const struct dp_block *block, const uin
 void slot_snapshot(struct sealer *sealer, const struct dp_chunk *chunk, uint64_t content_offset);
 /* Whether the snapshots hold this block, or were taken before it. */
 bool slots_supersede(const struct sealer *sealer, const struct dp_block *block);
+void slots_add_enclosure(struct sealer *sealer, const int64_t numbers[3]);
 /* Closes what was open, and stores the stacks, the last blocks and the totals. */
 void slots_store(struct sealer *sealer);
 void slots_free(struct sealer *sealer);
+
+#define SYMBOL_SQL "INSERT OR REPLACE INTO facts VALUES (?, 'symbol.' || ?, ?)"
+void symbols_add_module(struct sealer *sealer, int64_t id, int64_t mtime_ns, const char *path);
+void symbols_want(struct sealer *sealer, int64_t site, int64_t role, int64_t module, uint64_t offset);
+/* Also frees what the two above kept. */
+void symbols_store(struct sealer *sealer);

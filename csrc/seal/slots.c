@@ -1,8 +1,8 @@
 /* Turns the threads' live state into rows. */
 #include <stdlib.h>
 
-#include "core/account.h"
-#include "core/files.h"
+#include "base/account.h"
+#include "base/io.h"
 #include "seal/sealer.h"
 
 struct extent {
@@ -95,7 +95,7 @@ static uint64_t region_end(const struct sealer *sealer, const struct snapshot *w
     const struct dp_region *record = &owner->slot.regions[id % DP_REGION_RING];
     return record->id == id ? record->end_tick : worker->slot.block.end_tick;
   }
-  return 0;
+  return worker->slot.block.end_tick; /* its region's thread found no room in the spool */
 }
 
 static void end_frame(struct snapshot *snapshot, uint64_t now, bool in_timeline) {
@@ -103,7 +103,7 @@ static void end_frame(struct snapshot *snapshot, uint64_t now, bool in_timeline)
   const struct dp_frame *frame = &snapshot->frames[--slot->depth];
   now = larger(now, larger(frame->start_tick, slot->block.end_tick));
   if (frame->site && frame->site < slot->totals.capacity) {
-    account_end(slot, frame, frame->kind, &snapshot->totals[frame->site], now);
+    account_end(slot, frame, frame->kind, snapshot->totals, now);
     slot->events += in_timeline;
     if (in_timeline && slot->saving) {
       uint64_t delta = now - slot->block.end_tick;
@@ -148,18 +148,42 @@ static void store_stack(struct sealer *sealer, struct snapshot *snapshot) {
     if (!hold->lock || hold->site >= slot->totals.capacity || (waits && slot->request_event != slot->events)) continue;
     store_entry(sealer, slot, position++, waits ? "waits" : "holds", hold);
     uint64_t ticks = sealer->end_tick - smaller(sealer->end_tick, hold->since_tick);
-    account_time(&snapshot->totals[hold->site], ticks, slot->context);
+    account_time(slot, &snapshot->totals[hold->site], ticks, slot->context);
     if (!waits) continue;
     snapshot->totals[hold->site].wait_ticks += ticks;
     account_wait(slot, ticks);
   }
 }
 
+struct enclosure {
+  uint64_t id;
+  uint64_t site;
+  uint64_t outer;
+};
+
+void slots_add_enclosure(struct sealer *sealer, const int64_t numbers[3]) {
+  LIST_ADD(sealer, sealer->enclosures, (struct enclosure){numbers[0], numbers[1], numbers[2]});
+}
+
+/* An enclosure is noted after the one around it, so one pass from the last hands each wait down its whole chain. */
+static void hand_out_waits(const struct sealer *sealer, struct dp_totals *sums, uint64_t count) {
+  for (size_t i = sealer->enclosures.count; i-- > 0;) {
+    struct enclosure each = ((const struct enclosure *)sealer->enclosures.items)[i];
+    if (each.id >= count || each.site >= count || each.outer >= count) continue;
+    sums[each.site].wait_ticks += sums[each.id].wait_ticks;
+    sums[each.outer].wait_ticks += sums[each.id].wait_ticks;
+    sums[each.id].wait_ticks = 0;
+  }
+}
+
 static void store_totals(struct sealer *sealer) {
-  uint64_t site_count = 0;
+  uint64_t site_count = 1;
   for (const struct snapshot *snapshot = sealer->snapshots; snapshot; snapshot = snapshot->next) {
     site_count = larger(site_count, snapshot->slot.totals.capacity);
   }
+  struct dp_totals *sums = calloc(site_count, sizeof *sums);
+  sealer->failed |= !sums;
+  if (!sums) return;
   for (uint64_t site = 1; site < site_count; site++) {
     struct dp_totals sum = {0};
     for (const struct snapshot *snapshot = sealer->snapshots; snapshot; snapshot = snapshot->next) {
@@ -173,12 +197,18 @@ static void store_totals(struct sealer *sealer) {
       sum.device_time += part->device_time;
       sum.device_count += part->device_count;
     }
+    sums[site] = sum;
+  }
+  hand_out_waits(sealer, sums, site_count);
+  for (uint64_t site = 1; site < site_count; site++) {
+    const struct dp_totals sum = sums[site];
     if (!(sum.count | sum.ticks | sum.wait_ticks | sum.device_count)) continue;
     SQL(sealer, "INSERT INTO totals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", sql_integer(sealer->id), sql_count(site),
         sql_count(sum.count), sql_duration(sealer, (double)sum.ticks), sql_duration(sealer, sum.wall_ticks),
         sql_duration(sealer, (double)sum.wait_ticks), sql_count(sum.bytes), sql_count(sum.device_time),
         sql_count(sum.device_count));
   }
+  free(sums);
 }
 
 void slots_store(struct sealer *sealer) {
@@ -193,6 +223,7 @@ void slots_store(struct sealer *sealer) {
 }
 
 void slots_free(struct sealer *sealer) {
+  free(sealer->enclosures.items);
   while (sealer->snapshots) {
     struct snapshot *snapshot = sealer->snapshots;
     sealer->snapshots = snapshot->next;

@@ -19,7 +19,6 @@ enum {
   X(int, open_v2, (const char *, void **, int, const char *))             \
   X(int, close, (void *))                                                 \
   X(int, busy_timeout, (void *, int))                                     \
-  X(const char *, errmsg, (void *))                                       \
   X(int, prepare_v2, (void *, const char *, int, void **, const char **)) \
   X(int, bind_null, (void *, int))                                        \
   X(int, bind_int64, (void *, int, long long))                            \

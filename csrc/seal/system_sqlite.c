@@ -1,4 +1,5 @@
-/* Seals at exit through the system's SQLite, which is loaded only then. */
+#include "seal/system_sqlite.h"
+
 #include <dlfcn.h>
 #include <endian.h>
 #include <limits.h>
@@ -8,11 +9,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/files.h"
+#include "borrow/files.h"
 #include "seal/seal.h"
 #include "seal/sqlite_abi.h"
 
-enum { LOCK_PATIENCE_MS = 5000, MOST_TURNS = 12, LOOKS = 4 };
+enum { LOCK_PATIENCE_MS = 5000, MAX_TURNS = 12, LOOKS = 4 };
 
 struct connection {
   struct sqlite_functions call;
@@ -20,8 +21,7 @@ struct connection {
   const char *prepared_sql; /* rows of one table come in runs, so the last statement is kept */
   void *statement;
   bool locked_out;
-  char *reason;
-  size_t reason_size;
+  bool has_failed;
 };
 
 static uint64_t header_number(const char *header, size_t at) {
@@ -32,7 +32,7 @@ static uint64_t header_number(const char *header, size_t at) {
 
 /* Another process is writing the trace just now, or was killed doing so. SQLite keeps it beside a link's target. */
 static bool has_journal(const char *path) {
-  char target[PATH_MAX], journal[PATH_MAX + 16];
+  static char target[PATH_MAX], journal[PATH_MAX + 16]; /* under the lock; the stack may be small */
   snprintf(journal, sizeof journal, "%s-journal", realpath(path, target) ? target : path);
   return access(journal, F_OK) == 0;
 }
@@ -57,9 +57,8 @@ bool trace_is_foreign(const char *path) {
   return true;
 }
 
-/* In a namespace of its own it cannot meet the program's SQLite, whatever that has configured or shut down. */
 static bool load_sqlite(struct sqlite_functions *functions) {
-  void *library = dlmopen(LM_ID_NEWLM, "libsqlite3.so.0", RTLD_LAZY | RTLD_LOCAL);
+  void *library = dlopen("libsqlite3.so.0", RTLD_LAZY);
   bool complete = library != NULL;
 #define LOAD_FUNCTION(result, name, parameters) \
   complete = complete && (*(void **)&functions->name = dlsym(library, "sqlite3_" #name));
@@ -96,17 +95,15 @@ static int execute(void *handle, const char *sql, const struct dp_value *values,
   if (status == SQLITE_ABI_OK) status = call->step(connection->statement);
   if (status == SQLITE_ABI_ROW) *result = call->column_int64(connection->statement, 0);
   bool failed = status != SQLITE_ABI_ROW && status != SQLITE_ABI_DONE;
-  if (failed && !connection->reason[0]) {
-    connection->locked_out = status == SQLITE_ABI_BUSY;
-    snprintf(connection->reason, connection->reason_size, "%s", call->errmsg(connection->database));
-  }
+  if (!connection->has_failed) connection->locked_out = status == SQLITE_ABI_BUSY;
+  connection->has_failed |= failed;
   call->reset(connection->statement);
   return failed;
 }
 
 static int64_t changed_at(const char *path) {
   struct stat status;
-  return stat(path, &status) == 0 ? status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec : 0;
+  return stat(path, &status) == 0 ? modification_ns(&status) : 0;
 }
 
 /* A queue of ranks that are sealing is worth waiting for; a lock that is merely held is not. */
@@ -114,30 +111,21 @@ static int seal_in_turn(struct connection *connection, const char *spool_path, c
   for (int turn = 1;; turn++) {
     int64_t before = changed_at(trace_path);
     int result = dualprof_seal(spool_path, &(struct dp_database){connection, execute}, 0);
-    if (!connection->locked_out || turn == MOST_TURNS || changed_at(trace_path) == before) return result;
-    connection->locked_out = false;
-    connection->reason[0] = '\0';
+    if (!connection->locked_out || turn == MAX_TURNS || changed_at(trace_path) == before) return result;
+    connection->has_failed = false;
   }
 }
 
-bool seal_with_system_sqlite(const char *spool_path, const char *trace_path, char *reason, size_t reason_size) {
-  struct connection connection = {.reason = reason, .reason_size = reason_size};
+enum seal_obstacle seal_with_system_sqlite(const char *spool_path, const char *trace_path) {
+  struct connection connection = {0};
   const struct sqlite_functions *call = &connection.call;
-  int result = DP_SEAL_FOREIGN;
-  if (access(spool_path, R_OK) != 0) return false;
-  if (!load_sqlite(&connection.call)) {
-    snprintf(reason, reason_size, "libsqlite3.so.0 could not be loaded");
-    return false;
-  }
-  if (!trace_is_foreign(trace_path)) {
-    call->open_v2(trace_path, &connection.database, SQLITE_ABI_READWRITE | SQLITE_ABI_CREATE, NULL);
-    call->busy_timeout(connection.database, LOCK_PATIENCE_MS);
-    result = seal_in_turn(&connection, spool_path, trace_path);
-    call->finalize(connection.statement);
-    call->close(connection.database);
-  }
-  if (result == DP_SEALED) return true;
-  if (result == DP_SEAL_BAD_SPOOL) snprintf(reason, reason_size, "the spool is damaged");
-  if (!reason[0]) snprintf(reason, reason_size, "%s is in the way", trace_path);
-  return false;
+  if (!load_sqlite(&connection.call)) return NO_SQLITE;
+  if (trace_is_foreign(trace_path)) return TRACE_FOREIGN;
+  call->open_v2(trace_path, &connection.database, SQLITE_ABI_READWRITE | SQLITE_ABI_CREATE, NULL);
+  call->busy_timeout(connection.database, LOCK_PATIENCE_MS);
+  int result = seal_in_turn(&connection, spool_path, trace_path);
+  call->finalize(connection.statement);
+  call->close(connection.database);
+  if (result == DP_SEAL_FAILED) return connection.locked_out ? TRACE_LOCKED : TRACE_UNWRITABLE;
+  return result == DP_SEALED ? NO_OBSTACLE : result == DP_SEAL_BAD_SPOOL ? SPOOL_DAMAGED : TRACE_FOREIGN;
 }

@@ -25,7 +25,7 @@ _NEEDS = {
 _WHY_UNFINISHED = {
     (False, True): ("running", "still running; the figures go up to the last event"),
     (False, None): ("unfinished", "unfinished, or still running on its host; the figures go up to the last event"),
-    (False, False): ("unfinished", "unfinished (a signal, _exit or exec ended it); open spans end at the last event"),
+    (False, False): ("unfinished", "unfinished (a signal or exec ended it); open spans end at the last event"),
     (True, False): ("unfinished", "exited inside a construct; its unfinished spans end at the exit"),
 }
 _RECORD_FAULTS = {

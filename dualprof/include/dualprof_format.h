@@ -204,7 +204,7 @@ struct dp_process {
   uint64_t paused_since; /* 0 while recording */
   uint64_t threads;
   uint64_t helper_threads;
-  uint64_t unsaved_events; /* of threads that got no room in the spool */
+  uint64_t unsaved_events; /* of threads that got no room in the spool, and of signal handlers */
   uint64_t device_records_empty;
   uint64_t device_records_late;
   uint64_t device_records_unordered;
@@ -239,14 +239,15 @@ struct dp_block {
 };
 
 enum dp_note_type {
-  DP_NOTE_FACT = 1,    /* texts: key, value */
-  DP_NOTE_WARNING = 2, /* texts: code, message */
-  DP_NOTE_MODULE = 3,  /* numbers: id, size, mtime; texts: path, build id */
-  DP_NOTE_SITE = 4,    /* numbers: id, kind, model, role, module, offset, parent, line;
-                          texts: name, file, function, callee, attributes */
-  DP_NOTE_THREAD = 5,  /* numbers: thread, tid, role; texts: cpus */
-  DP_NOTE_CLOCK = 6,   /* numbers: clock, device time, host tick */
-  DP_NOTE_SYMBOL = 7   /* numbers: site; texts: the symbol that holds its address */
+  DP_NOTE_FACT = 1,     /* texts: key, value */
+  DP_NOTE_WARNING = 2,  /* texts: code, message */
+  DP_NOTE_MODULE = 3,   /* numbers: id, size, mtime; texts: path, build id */
+  DP_NOTE_SITE = 4,     /* numbers: id, kind, model, role, module, offset, parent, line;
+                           texts: name, file, function, callee, attributes */
+  DP_NOTE_THREAD = 5,   /* numbers: thread, tid, role; texts: cpus */
+  DP_NOTE_CLOCK = 6,    /* numbers: clock, device time, host tick */
+  DP_NOTE_SYMBOL = 7,   /* numbers: site; texts: the symbol that holds its address. Only in older spools. */
+  DP_NOTE_ENCLOSURE = 8 /* numbers: id, a site that is open around a region, the enclosure around that or 0 */
 };
 
 /* Followed by its 64-bit numbers, then its NUL-ended texts, padded to eight bytes. */
@@ -295,7 +296,10 @@ struct dp_frame {
   uint8_t kind;
   uint8_t flags;
   uint16_t unused;
-  uint64_t adapter_data;
+  union {
+    uint64_t adapter_data;
+    uint64_t enclosure; /* of an implicit task's region, or 0 */
+  };
 };
 
 struct dp_hold {
@@ -311,7 +315,9 @@ struct dp_region {
   uint64_t id;
   uint64_t end_tick; /* 0 while it runs */
   struct dp_context outer;
-  uint64_t internal;
+  uint16_t internal;
+  uint16_t repeated; /* its site is open around it too */
+  uint32_t enclosure;
 };
 
 struct dp_array {

@@ -102,7 +102,7 @@ class Process:
     pid: int = 0
     rank: int | None = None
     host: str = ""
-    exited: bool = True  # through exit(), and not by a signal, _exit or exec
+    exited: bool = True  # in good order, and not by a signal or exec
     alive: bool | None = False  # None if it is on another host
     has_open_spans: bool = False
     start_ns: int = 0

@@ -30,7 +30,7 @@ STATUSES = {
 def test_an_end_inside_a_region_loses_nothing(tmp_path, compiler, how, thread):
     done = record([program("ends.c", compiler), how, thread], tmp_path, QUIET, status=STATUSES[how])
     assert warnings_in(done) == []
-    assert (tmp_path / "trace.db").exists() == (how == "exit")
+    assert (tmp_path / "trace.db").exists() == (how in ("exit", "_exit", "handler"))
     found = summary(tmp_path)
     assert counts(found, "parallel", "critical") == {
         ("parallel", line("job.h", "regions")): 3000,

@@ -29,6 +29,8 @@ LAUNCHERS = {
     "old-slurm": "SLURM_PROCID={rank} SLURM_JOBID=77 SLURM_STEPID={step}",
     "slurm-pmi2": "SLURM_PROCID={rank} PMI_RANK={rank} PMI_JOBID=77 SLURM_JOB_ID=77 SLURM_STEP_ID={step}",
     "pals": "PALS_RANKID={rank} PALS_APID=ab-{step} PALS_LOCAL_SIZE=1",
+    "intel": "PMI_RANK={rank} PMI_SIZE=3 MPI_LOCALNRANKS=1 I_MPI_HYDRA_UUID=ab-{step}",
+    "flux": "FLUX_TASK_RANK={rank} FLUX_JOB_SIZE=3 FLUX_JOB_ID=f{step} SLURM_PROCID=0 SLURM_JOB_ID=77 SLURM_STEP_ID=0",
     "mpirun-in-slurm": "PMIX_RANK={rank} PMIX_NAMESPACE={step} SLURM_PROCID=0 SLURM_JOB_ID=77 SLURM_STEP_ID=0",
 }
 

@@ -54,7 +54,7 @@ def expected_fields(event):
 
 
 def test_every_scenario_is_covered():
-    assert set(offload.scenario_names("acc")) == {*WHOLE, "short", "shortest"}
+    assert set(offload.scenario_names("acc")) == {*WHOLE, "short", "shortest", "llvm"}
 
 
 @pytest.mark.parametrize("scenario", WHOLE)

@@ -25,7 +25,7 @@ TRACED = {
     "unknown-ids": {"unmatched": 5},
 }
 TESTED_APART = {"no-emi", "no-device-lookup", "lookup-some", "lookup-nothing"}
-TESTED_APART |= {"unknown-values", "map-and-unload", "after-finalize"}
+TESTED_APART |= {"unknown-values", "map-and-unload", "after-finalize", "openmp-6", "stuck", "stuck-and-idle"}
 
 
 def line(marker):

@@ -219,7 +219,9 @@ def deadly_sqlite(tmp_path_factory):
     """A folder whose libsqlite3.so.0 is the real one, but dies at step KILL_AT_STEP."""
     real = subprocess.check_output(["gcc", "-print-file-name=libsqlite3.so.0"], text=True).strip()
     folder = tmp_path_factory.mktemp("sqlite")
-    library = build(PROGRAMS / "kill_at_step.c", "gcc", f"-Wl,--filter={os.path.realpath(real)}", shared=True)
+    library = build(
+        PROGRAMS / "kill_at_step.c", "gcc", "-DAS_SQLITE", f"-Wl,--filter={os.path.realpath(real)}", shared=True
+    )
     shutil.copy(library, folder / "libsqlite3.so.0")
     return folder
 
@@ -232,14 +234,14 @@ def test_a_kill_at_any_step_of_the_librarys_sealing(tmp_path, deadly_sqlite, ear
         for count in earlier:
             record_rounds(folder, count)
         environment = {"OMP_NUM_THREADS": 1, "LD_LIBRARY_PATH": deadly_sqlite, "KILL_AT_STEP": step}
-        status = record([program("rounds"), 2000], folder, environment, status=None).returncode
+        said = record([program("rounds"), 2000], folder, environment).stderr
         later = [5] * (step % 2)  # Either a program or a command is the first to find what the kill left.
         for count in later:
             record_rounds(folder, count)
         assert_whole(folder, [*earlier, 2000, *later])
-        if status != KILLED:
+        if "did not finish" not in said:
             break
-    assert (status, step > 20) == (0, True)
+    assert ("recorded in" in said, step > 20) == (True, True)
 
 
 def test_kills_of_the_commands_that_seal(tmp_path):

@@ -61,7 +61,7 @@ def _run_faults(program, status, stdout, stderr):
 
 
 def _trace_faults(program, path, said):
-    if not program.may_warn and not program.leaves_spool and any(path.parent.glob("trace.db.parts/*.spool")):
+    if not program.may_warn and any(path.parent.glob("trace.db.parts/*.spool")):
         return ["trace: not whole when the command returned"]
     try:
         with dualprof.open(path) as trace:
@@ -83,8 +83,12 @@ def _count_faults(program, summary):
         if row.kind != "device_init":  # The runtime's own doing, at whichever construct comes first.
             found[row.kind, Path(row.file or "").name, row.line or 0] += row.count
     may_be_low = any(warning.code in _ADMITS_LOST_COUNTS for warning in summary.warnings)
+    if may_be_low:  # A killed program may never have found room to describe a site.
+        found = Counter({key: count for key, count in found.items() if key[1] or program.status >= 0})
+    excused = program.in_handlers if any(warning.code == "signal_handler" for warning in summary.warnings) else ()
     return [
         "count of {} at {}:{}: ".format(*key) + f"{found[key]}, not {program.counts[key]}"
         for key in sorted({*found, *program.counts} - program.uncounted)
-        if found[key] > program.counts[key] or (found[key] < program.counts[key] and not may_be_low)
+        if found[key] > program.counts[key]
+        or (found[key] < program.counts[key] and not may_be_low and key not in excused)
     ]

@@ -44,12 +44,10 @@ def outlives_main(program):
 
 
 def exits_at_once(program):
-    program.leaves_spool = True
     program.call("end_by_underscore_exit", _status(program))
 
 
 def exits_quickly(program):
-    program.may_warn.add("unfinished")
     program.call("end_by_quick_exit", _status(program))
 
 

@@ -51,7 +51,7 @@ class Program:
     status: int = 0
     counts: Counter = Factory(Counter)
     uncounted: set = Factory(set)  # the keys whose counts depend on timing
-    leaves_spool: bool = False  # one of its processes ends normally, but without exit handlers
+    in_handlers: set = Factory(set)  # the counts that may be too low if a note says so
     may_warn: set = Factory(set)  # the codes that fit what it does
 
     @property

@@ -61,7 +61,6 @@ def child_exits(program):
 
 
 def child_exits_at_once(program):
-    program.leaves_spool = True
     return _child(program, "BY_UNDERSCORE_EXIT")
 
 
@@ -84,7 +83,10 @@ def handler_returns(program):
 
 
 def handler_opens_range(program):
-    return _timer(program, constructs.in_range(program, "burn(1);"))
+    in_handler = constructs.in_range(program, "burn(1);")
+    program.may_warn.add("signal_handler")
+    program.in_handlers |= set(in_handler.counts)
+    return _timer(program, in_handler)
 
 
 def handler_jumps(program):
@@ -98,7 +100,7 @@ def handler_jumps(program):
         adds=False,  # Nobody knows how often it runs.
     )
     program.uncounted |= set(ranges.counts)
-    program.may_warn.add("unfinished")
+    program.may_warn.add("interrupted")
     program.call("jump_out_of", ranges, program.random.randint(5, 40), program.random.randrange(2))
     return plain(program)
 
@@ -153,7 +155,7 @@ def closed_range(program):
 
 
 def descriptor_limit(program):
-    program.may_warn |= SHORTAGE
+    program.may_warn |= {"timeline_gap", "damaged", *SHORTAGE}
     return _around(program, "without_descriptors", flooding=True)
 
 

@@ -12,7 +12,7 @@ from tests.stress.endings import ENDINGS
 from tests.stress.generator import generate
 from tests.stress.scenes import SCENES
 
-QUICK_SEEDS = (14, 21, 66, 88, 117, 118, 189, 211)
+QUICK_SEEDS = (1, 14, 21, 46, 66, 88, 117, 118, 145, 189, 211, 261)
 MANY_SEEDS = range(500)
 
 both_compilers = pytest.mark.parametrize("compiler", ["gcc", "clang"])

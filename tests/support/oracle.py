@@ -42,11 +42,29 @@ def totals_of(timeline):
         for child in children[span.id]:
             yield from [child] if child.kind == Kind.TASK else tasks_in(child)
 
+    regions = {span.link: span for span in spans.values() if span.kind in _REGIONS}
+
+    def around(span):
+        """From the inside out; a worker is inside what its region is inside."""
+        while span := regions[span.link] if span.kind == Kind.IMPLICIT_TASK else spans.get(span.parent):
+            yield span
+
     def is_recursive(span):
         outer = spans.get(span.parent)
         while outer and (outer.kind, outer.site) != (span.kind, span.site):
             outer = spans.get(outer.parent)
         return outer is not None
+
+    def rows_around(region):
+        sites, in_task = set(), False
+        for outer in around(region):
+            if outer.kind in (*_REGIONS, Kind.RANGE):
+                sites.add(outer.site)
+                in_task &= outer.kind == Kind.RANGE
+            elif not in_task and outer.kind not in (*_PARTS, *WAITING_KINDS, Kind.COMPUTE, Kind.DATA):
+                sites.add(outer.site)
+            in_task |= outer.kind == Kind.TASK
+        return sites
 
     count, time, wait = Counter(), Counter(), Counter()
     for instant in rows_of(timeline.instants):
@@ -54,7 +72,10 @@ def totals_of(timeline):
     for span in spans.values():
         count[span.site] += span.counted
         if span.kind == Kind.IMPLICIT_TASK:
-            wait[span.site] += waited(span, with_tasks=True)
+            outer = rows_around(regions[span.link])
+            is_worker = span.thread != regions[span.link].thread
+            for site in outer | {span.site} if is_worker else {span.site} - outer:
+                wait[site] += waited(span, with_tasks=True)
         elif span.kind in (*_REGIONS, Kind.COMPUTE):
             time[span.site] += 0 if is_recursive(span) else span.end - span.start
         elif span.kind not in _PARTS:

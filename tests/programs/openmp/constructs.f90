@@ -1,14 +1,13 @@
 module physics
   use omp_lib
   implicit none
-  integer :: total = 0
+  integer :: totals(0:63) = 0  ! one for each thread, because flang 19 loses atomic updates
   integer(omp_lock_kind) :: lock
   integer(omp_nest_lock_kind) :: nest_lock
 contains
   subroutine add(amount)
     integer, intent(in) :: amount
-    !$omp atomic
-    total = total + amount
+    totals(omp_get_thread_num()) = totals(omp_get_thread_num()) + amount
   end subroutine
 
   subroutine loops(count)
@@ -85,5 +84,5 @@ program main
   !$omp parallel  ! runs parallel=1
   call tasks()
   !$omp end parallel
-  print '(i0)', total
+  print '(i0)', sum(totals)
 end program

@@ -48,7 +48,7 @@ APART void in_order(int count) {
 APART void across(int count) {
 #pragma omp for ordered(1) schedule(dynamic)  // runs loop=2 barrier=2
   for (int i = 1; i < count; i++) {
-#pragma omp ordered depend(sink : i - 1)
+#pragma omp ordered depend(sink : i - 1)  // runs other_sync=?
     add(i);
 #pragma omp ordered depend(source)
   }

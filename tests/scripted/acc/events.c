@@ -64,9 +64,13 @@ static void *place(int page, const void *content, size_t bytes, size_t limit) {
   return placed;
 }
 
+static long async_of(const Directive *directive) {
+  return directive->async == acc_async_sync && vendor.sync_is_minus_one ? -1 : directive->async;
+}
+
 // The runtime's own queue differs from the number in the async clause.
 static long queue_of(const Directive *directive) {
-  return directive->async < 0 ? directive->async : FIRST_QUEUE + directive->async;
+  return directive->async < 0 ? async_of(directive) : FIRST_QUEUE + directive->async;
 }
 
 #define PROF_FIELDS(event, directive)     \
@@ -74,7 +78,7 @@ static long queue_of(const Directive *directive) {
    .version = vendor.version,             \
    .device_type = vendor.device_type,     \
    .thread_id = 1,                        \
-   .async = (directive)->async,           \
+   .async = async_of(directive),          \
    .async_queue = queue_of(directive),    \
    .src_file = (directive)->file,         \
    .func_name = (directive)->function,    \

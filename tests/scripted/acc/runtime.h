@@ -10,6 +10,7 @@ typedef struct {
   long device_type;
   bool wide_device_type;  // acc_device_t has 64 bits
   bool null_lookup;
+  bool sync_is_minus_one;
   // Where each struct ends, for a runtime that fills less than all of it. 0 means all.
   size_t prof_bytes;
   size_t data_bytes;

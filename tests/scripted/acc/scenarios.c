@@ -110,6 +110,7 @@ static const struct {
     {"cray", {.version = 201711, .device_type = 2, .wide_device_type = true}},
     {"null-lookup", {.version = 201711, .device_type = 4, .null_lookup = true}},
     {"devel-omp", {.version = 201711, .device_type = acc_device_nvidia, .null_lookup = true}},
+    {"llvm", {.version = 202506, .device_type = 4, .sync_is_minus_one = true}},
     {"short",
      {.version = 201510,
       .device_type = 4,

@@ -56,8 +56,12 @@ static int start_trace(ompt_device_t *device, ompt_callback_buffer_request_t req
   return 1;
 }
 
+static _Atomic int flushes;
+
 static int flush_trace(ompt_device_t *device) {
   if (!usable(device)) return 0;
+  flushes++;
+  while (quirks.stuck) sleep_us(1000000);
   if (!quirks.late_records) buffers_flush();
   return 1;
 }
@@ -117,6 +121,7 @@ void device_finalize(void) {
 }
 
 void device_report(void) {
+  truth_fact("\"flushes\": %d", flushes);
   buffers_report();
   truth_fact("\"bad_device_calls\": %d", the_device.bad_calls);
 }

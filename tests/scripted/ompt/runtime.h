@@ -19,6 +19,7 @@ typedef struct {
   bool reversed_records;
   bool bad_thread_ids;
   bool unknown_ids;
+  bool stuck;  // a flush never returns
 } Quirks;
 
 enum { DEVICE = 0, HOST = 1 };
@@ -72,4 +73,5 @@ void target_begin(int line, ompt_target_t kind);
 void target_end(void);
 void target_map(void *host, void *device, size_t bytes, unsigned flags);
 void data_operation(int type, void *host, void *device, size_t bytes);
+void data_operation_to_host(int type, void *host, void *device, size_t bytes);
 void kernel(int64_t microseconds);

@@ -94,6 +94,19 @@ static void unknown_values(void) {
   solve_quickly();
 }
 
+static void openmp_6(void) {
+  enum { TRANSFER = 7, MEMSET = 8, RECTANGLE = 9, ASYNC = 16 };
+  target_begin(__LINE__, ompt_target_update);
+  for (int async = 0; async <= ASYNC; async += ASYNC) {
+    for (int type = TRANSFER; type <= RECTANGLE; type++) {
+      data_operation(type + async, grid, device_grid, type == MEMSET ? 300 : 100);
+      if (type != MEMSET) data_operation_to_host(type + async, grid, device_grid, 200);
+    }
+  }
+  target_end();
+  finish();
+}
+
 static void map_and_unload(void) {
   target_begin(__LINE__, ompt_target);  // @mapped
   data_operation(ompt_target_data_alloc, grid, device_grid, BYTES);
@@ -144,6 +157,9 @@ static const struct {
     {"lookup-nothing", solve_quickly, {.withheld = "*"}},
     {"map-and-unload", map_and_unload, {0}},
     {"after-finalize", after_finalize, {0}},
+    {"openmp-6", openmp_6, {0}},
+    {"stuck", solve_quickly, {.stuck = true}},
+    {"stuck-and-idle", finish, {.stuck = true}},
 };
 
 int main(int argc, char **argv) {

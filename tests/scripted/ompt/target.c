@@ -153,9 +153,9 @@ static void announce_data(ompt_scope_endpoint_t endpoint, Operation *operation, 
   }
 }
 
-void data_operation(int type, void *host, void *device, size_t bytes) {
+static void operate(ompt_record_target_data_op_t data, size_t bytes) {
   Operation operation = {.start_ns = now_ns()};
-  ompt_record_target_data_op_t data = describe(type, host, device, bytes);
+  int type = (int)data.optype;
   announce_data(ompt_scope_begin, &operation, data);
   run_on_device(&operation, COPY_US);
   data.host_op_id = operation.id;
@@ -166,4 +166,13 @@ void data_operation(int type, void *host, void *device, size_t bytes) {
   announce_data(ompt_scope_end, &operation, data);
   operation.end_ns = now_ns();
   note(kind_of(type), type, bytes, &operation, traced, "");
+}
+
+void data_operation(int type, void *host, void *device, size_t bytes) {
+  operate(describe(type, host, device, bytes), bytes);
+}
+
+// In OpenMP 6.0 the host may be called -1.
+void data_operation_to_host(int type, void *host, void *device, size_t bytes) {
+  operate((ompt_record_target_data_op_t){0, type, device, DEVICE, host, -1, bytes, 0, construct.site}, bytes);
 }

@@ -1,6 +1,0 @@
-/* Rank and job, from the environment that the launcher made. */
-#pragma once
-#include "core/base.h"
-
-/* Fills rank, spans_hosts and run_key. */
-void launcher_identify(struct dp_process *process);

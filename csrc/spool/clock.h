@@ -1,0 +1,22 @@
+/* Ticks: the cycle counter where it is invariant, else CLOCK_MONOTONIC's nanoseconds. */
+#pragma once
+#include "base/base.h"
+
+extern bool clock_is_counter;
+
+void clock_choose(bool monotonic);
+uint64_t clock_monotonic_ns(void);
+uint64_t clock_realtime_ns(void);
+struct dp_clock_sample clock_sample(void);
+uint64_t clock_read_cost(void);
+
+HOT_INLINE uint64_t clock_now(void) {
+  if (UNLIKELY(!clock_is_counter)) return clock_monotonic_ns();
+#if defined(__x86_64__)
+  return __builtin_ia32_rdtsc();
+#else
+  uint64_t tick;
+  __asm__ volatile("mrs %0, cntvct_el0" : "=r"(tick));
+  return tick;
+#endif
+}

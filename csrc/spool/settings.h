@@ -1,0 +1,30 @@
+/* The DUALPROF_* variables, read once when the library loads. */
+#pragma once
+#include <limits.h>
+
+#include "base/base.h"
+
+struct settings {
+  char output[PATH_MAX]; /* with its % patterns */
+  char spool_folder[PATH_MAX];
+  char base_folder[PATH_MAX]; /* where relative paths start, whatever the program's later chdir */
+  char run_id[64];
+  char complaint[512]; /* about malformed values; only a process that records says it */
+  uint64_t max_size;
+  int run_pid; /* of the process that `dualprof run` became */
+  bool full_detail;
+  bool monotonic_clock;
+  bool hash;
+  bool paused;
+  bool quiet;
+};
+
+extern struct settings settings;
+
+void settings_read(void);
+/* Makes the programs that this one starts part of its run. */
+void settings_pass_on(void);
+/* False if the result does not fit. */
+bool settings_expand(const char *pattern, const struct dp_process *process, char path[PATH_MAX]);
+/* Whether the output's pattern keeps hosts from sharing a file. */
+bool settings_output_is_per_host(void);
