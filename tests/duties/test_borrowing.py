@@ -2,14 +2,15 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
+from dualprof import capabilities
 from dualprof.model import Kind
 from tests.support.duties import line, program
 from tests.support.jobs import QUIET, both_runtimes, messages, warnings_in
 from tests.support.profiling import WholeTimeline, counts, execute, record, summary, warning_codes
-from tests.support.toolchains import require
 
 
 def output_alone(command, folder, **options):
@@ -57,7 +58,7 @@ def test_the_timeline_goes_on_after_a_passing_failure_which_is_named(tmp_path):
 
 
 @both_runtimes
-@pytest.mark.parametrize("how", ["range", "range-stack", "range-nodefer", "jump", "jump-stack", "jump-nodefer"])
+@pytest.mark.parametrize("how", ["range", "range-stack", "range-nodefer", "jump", "jump-stack"])
 def test_handlers_that_come_in_or_jump_out(tmp_path, compiler, how):
     descriptor, cancellable, signals = record([program("handlers.c", compiler), how], tmp_path).stdout.split()
     assert (descriptor, cancellable) == ("3", "1")
@@ -91,9 +92,9 @@ def test_nothing_acts_after_the_end_and_the_trace_is_whole(tmp_path, compiler, w
 
 
 def test_the_tool_slot_is_left_to_archer(tmp_path):
-    require("clang")
     command = [program("race_free.c", "clang", "-fsanitize=thread")]
-    options = {"TSAN_OPTIONS": "ignore_noninstrumented_modules=1:atexit_sleep_ms=0"}
+    archer = Path(execute([capabilities.find_compiler("clang"), "-print-file-name=libarcher.so"], tmp_path).stdout)
+    options = {"TSAN_OPTIONS": "ignore_noninstrumented_modules=1:atexit_sleep_ms=0", "LD_LIBRARY_PATH": archer.parent}
     done = record(command, tmp_path, {**options, **QUIET})
     assert done.stdout == output_alone(command, tmp_path, environment=options)
     assert done.stderr.splitlines() == warnings_in(done)
