@@ -1,6 +1,7 @@
 """Settings for every test folder."""
 
 import os
+import sys
 
 from hypothesis import HealthCheck, settings
 
@@ -23,6 +24,9 @@ def pytest_configure():
         del os.environ[name]
     # Threads that spin while they wait would starve the other tests on a small machine.
     os.environ["OMP_WAIT_POLICY"] = "passive"
+    # Tests keep bytecode for the commands that they start, which under a file-size limit would leave it cut short.
+    sys.dont_write_bytecode = False
+    os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
 
 
 def pytest_runtest_setup(item):

@@ -26,6 +26,12 @@ install_packages() {
     apt-get -qq -o DPkg::Lock::Timeout=120 install -y --no-install-recommends "${missing[@]}"
 }
 
+install_listed_packages() {
+  local packages
+  mapfile -t packages < <(sed 's/#.*//' scripts/packages.txt | grep -o '[^[:space:]]\+')
+  install_packages "${packages[@]}"
+}
+
 # Create a Python environment in the given folder, unless a whole one is there.
 create_environment() {
   [[ -x $1/bin/python && -x $1/bin/pip ]] || python3 -m venv "$1"
