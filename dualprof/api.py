@@ -77,7 +77,8 @@ class Run:
         return Run([source for run in (self, *others) for source in run._sources], self._rank)
 
     def info(self) -> RunInfo:
-        return describe_run(self._load_from_own_start(locate=False))
+        trace, entry = self._sources[0]
+        return describe_run(self._load_from_own_start(locate=False), trace.group_name(entry))
 
     def summary(self, *, scheduler: str | None = None) -> Summary:
         """With the address of a Dask scheduler, its workers read the processes."""
@@ -148,6 +149,11 @@ class Trace:
         """By default the latest."""
         return Run([(self._stored, self._stored.entry(None if number is None else int(number)))])
 
+    def group(self, number: int | None = None) -> list[Run]:
+        """That run and its repeats, the oldest first. A run outside any group is alone."""
+        entry = self._stored.entry(None if number is None else int(number))
+        return [Run([(self._stored, each)]) for each in self._stored.group(entry)]
+
     def keep(self, count: int) -> None:
         """Drops all but the last `count` runs from the file."""
         if count < 0:
@@ -165,12 +171,14 @@ class Trace:
         self.close()
 
 
-def diff(before: Run, after: Run) -> "Diff":
+def diff(before: Run | Sequence[Run], after: Run | Sequence[Run]) -> "Diff":
+    """Each side is a run, or the repeats of one."""
     from dualprof.analyses.diff import compare
 
-    if not isinstance(before, Run) or not isinstance(after, Run):
-        raise TypeError("diff takes two runs, such as dualprof.open(path).run()")
-    return compare(before._recording, after._recording)
+    sides = [list(side) if isinstance(side, Sequence) else [side] for side in (before, after)]
+    if not all(side and all(isinstance(run, Run) for run in side) for side in sides):
+        raise TypeError("diff takes two runs, such as dualprof.open(path).run(), or two lists of runs")
+    return compare(*([run._recording for run in side] for side in sides))
 
 
 def open(path: str | os.PathLike[str] = "trace.db", *, read_only: bool = False) -> Trace:

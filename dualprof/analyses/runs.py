@@ -15,9 +15,10 @@ class RunInfo:
     processes: int
     events: int
     command: tuple[str, ...]
+    group: str | None = None
 
 
-def describe_run(recording: Recording) -> RunInfo:
+def describe_run(recording: Recording, group: str | None = None) -> RunInfo:
     processes = recording.processes
     return RunInfo(
         run=recording.number,
@@ -28,4 +29,5 @@ def describe_run(recording: Recording) -> RunInfo:
         processes=len(processes),
         events=sum(process.timeline_events for process in processes),
         command=tuple(processes[0].command),
+        group=group,
     )

@@ -4,6 +4,7 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from dualprof import api
+from dualprof.analyses.diff.changes import Change
 from dualprof.cli.options import add_format, whole_number
 from dualprof.cli.pipes import reader_may_leave
 from dualprof.errors import DualprofError
@@ -14,6 +15,7 @@ from dualprof.units import plural
 
 LIMIT_PASSED = 1
 _MOST_FAILURES = 10
+_MOST_UNCLEAR = 3
 
 
 def _percentage(text: str) -> float:
@@ -28,7 +30,7 @@ def _percentage(text: str) -> float:
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "before", nargs="?", default="trace.db", metavar="BEFORE", help="a trace; alone, its last two runs are compared"
+        "before", nargs="?", default="trace.db", metavar="BEFORE", help="a trace; alone, its last two runs or groups"
     )
     parser.add_argument("after", nargs="?", metavar="AFTER", help="the trace to compare it with")
     parser.add_argument(
@@ -42,20 +44,31 @@ def configure(parser: ArgumentParser) -> None:
     add_format(parser)
 
 
-def _choose(options: Namespace) -> tuple[api.Run, api.Run]:
+def _choose(options: Namespace) -> tuple[list[api.Run], list[api.Run]]:
+    """A run stands for its group, unless both sides are of one."""
     if options.before.isdecimal() and not os.path.exists(options.before):
         raise DualprofError(f"there is no file {options.before}; choose runs by number with --before-run and --run")
     trace = api.open(options.before)
     if options.after is not None:
-        return trace.run(options.before_run), api.open(options.after).run(options.run)
-    after = trace.run(options.run)
+        return trace.group(options.before_run), api.open(options.after).group(options.run)
+    last, after = trace.run(options.run), trace.group(options.run)
+    numbers = {run.number for run in after}
+    if options.before_run in numbers:
+        return [trace.run(options.before_run)], [last]
     if options.before_run is not None:
-        return trace.run(options.before_run), after
-    earlier = [run for run in trace.runs if run.number < after.number]
+        return trace.group(options.before_run), after
+    earlier = [run.number for run in trace.runs if run.number < last.number and run.number not in numbers]
     if not earlier:
-        held = "only one run" if len(trace.runs) == 1 else f"no run before run {after.number}"
+        held = f"only one {'group' if len(after) > 1 else 'run'}"
+        held = held if len(trace.runs) == len(after) else f"no run before run {after[0].number}"
         raise DualprofError(f"{options.before} holds {held}; record another into it, or name a second trace")
-    return earlier[-1], after
+    return trace.group(earlier[-1]), after
+
+
+def _unclear(change: Change, limit: float) -> str:
+    needed = change.estimate.repeats_to_settle(limit / 100) if change.estimate else None
+    remedy = f"about {needed} repeats a side would settle it" if needed else "only a quieter machine can settle it"
+    return f"unclear at {limit:g}%: {change.message}; {remedy}"
 
 
 def execute(options: Namespace) -> int:
@@ -76,6 +89,8 @@ def execute(options: Namespace) -> int:
             print(f"dualprof: above {options.fail_above:g}%: {printable(loss.message)}", file=sys.stderr)
         if len(failures) > _MOST_FAILURES:
             print(f"dualprof: and {plural(len(failures) - _MOST_FAILURES, 'more loss')}", file=sys.stderr)
+        for change in [] if failures else diff.unclear(options.fail_above)[:_MOST_UNCLEAR]:
+            print(f"dualprof: {printable(_unclear(change, options.fail_above))}", file=sys.stderr)
     for name, side in (("earlier", diff.before), ("later", diff.after)):
         if not side.complete:
             raise DualprofError(f"the {name} run did not finish, so --fail-above cannot judge it; record it again")

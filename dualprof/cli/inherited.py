@@ -4,6 +4,7 @@ import os
 
 _HELD = "DUALPROF_HELD_"
 _IGNORED = "DUALPROF_IGNORED_SIGNALS"
+_SET_HERE = ("LC_CTYPE", "OPENBLAS_NUM_THREADS")  # by Python in the C locale, and by our commands
 _SHELLS = ("sh", "bash", "dash", "ash", "ksh", "mksh", "zsh")
 
 
@@ -14,15 +15,14 @@ def held_variables() -> dict[str, str]:
 
 def original_environment() -> dict[str, str]:
     environment = {name.removeprefix(_HELD): value for name, value in os.environ.items() if name and name != _IGNORED}
-    environment.update(held_variables())
-    if "LC_CTYPE" in environment:  # In the C locale Python sets it for itself.
+    for name in (name for name in _SET_HERE if name in os.environ):
         with open("/proc/self/environ", "rb") as file:
-            given = [entry[9:] for entry in file.read().split(b"\0") if entry.startswith(b"LC_CTYPE=")]
+            given = [entry for entry in os.fsdecode(file.read()).split("\0") if entry.startswith(f"{name}=")]
         if given:
-            environment["LC_CTYPE"] = os.fsdecode(given[0])
+            environment[name] = given[0].partition("=")[2]
         else:
-            del environment["LC_CTYPE"]
-    return environment
+            del environment[name]
+    return environment | held_variables()
 
 
 def was_ignored(signal: int) -> bool:

@@ -2,10 +2,10 @@
 
 import os
 
+from dualprof.attach import attach, check_group
 from dualprof.cli.become import become
 from dualprof.cli.inherited import original_environment
 from dualprof.errors import DualprofError
-from dualprof.native import library_path
 from dualprof.quoting import shell_path
 
 HELP = """usage: dualprof run [options] [--] PROGRAM [ARGUMENT...]
@@ -17,6 +17,10 @@ options:
   --max-size SIZE     the timeline's budget for each process, such as 500M; 0 keeps totals only (default: 1GiB)
   --hash              hash transferred data, so that `advise` can find needless copies
   --detail full       add frequent events that no default result needs
+  --repeat N          run it N times, as one group that `diff` takes whole and can tell from noise
+  --group NAME        add this run to a group, as for runs that take turns or that a launcher starts
+  --budget TIME       with --repeat: stop after so long, such as 90s or 10m
+  --timeout TIME      with --repeat: end a run that takes longer (default: ten times the slowest so far, and a minute)
   -h, --help          show this"""
 
 _VARIABLES = {
@@ -25,11 +29,12 @@ _VARIABLES = {
     "--max-size": "DUALPROF_MAX_SIZE",
     "--detail": "DUALPROF_DETAIL",
 }
+_OF_GROUPS = ("--repeat", "--group", "--budget", "--timeout")
 
 
 def run(arguments: list[str]) -> int:
     environment = original_environment()
-    command = list(arguments)
+    command, of_group = list(arguments), dict[str, str]()
     while command and command[0].startswith("-"):
         option = command.pop(0)
         if option == "--":
@@ -37,16 +42,20 @@ def run(arguments: list[str]) -> int:
         if option in ("-h", "--help"):
             print(HELP)
             return 0
-        _apply_option(option, command, environment)
+        _apply_option(option, command, environment, of_group)
     if not command:
         raise DualprofError("name the program to record: dualprof run -- ./app")
-    _add_library(environment)
-    environment["DUALPROF_RUN"] = os.urandom(8).hex() + (f":{os.getcwd()}" if os.stat(".").st_nlink else "")
+    group = check_group(of_group.pop("--group")) if "--group" in of_group else None
+    if of_group:
+        from dualprof.cli.repeat import repeat
+
+        return repeat(command, environment, group, of_group)
+    attach(environment, group)
     environment["DUALPROF_RUN_PID"] = str(os.getpid())
     return become(command, environment)
 
 
-def _apply_option(option: str, rest: list[str], environment: dict[str, str]) -> None:
+def _apply_option(option: str, rest: list[str], environment: dict[str, str], of_group: dict[str, str]) -> None:
     if option == "--hash":
         environment["DUALPROF_HASH"] = "1"
         return
@@ -54,22 +63,29 @@ def _apply_option(option: str, rest: list[str], environment: dict[str, str]) -> 
         name, attached, value = option.partition("=")
     else:
         name, attached, value = option[:2], option[2:], option[2:].removeprefix("=")
-    if name not in _VARIABLES:
+    if name not in (*_VARIABLES, *_OF_GROUPS):
         raise DualprofError(f"run has no option {option}; `dualprof run --help` lists them")
     if not attached:
         value = rest.pop(0) if rest and not rest[0].startswith("--") else ""
     if not value:
         raise DualprofError(f"{name} needs a value; `dualprof run --help` says which")
+    if name in _OF_GROUPS:
+        of_group[name] = value
+        return
     if name == "--max-size" and not _is_size(value):
         raise DualprofError(f"--max-size {value}: expected a size such as 500M or 2GiB, or 0 for totals only")
     if name == "--detail" and value.lower() not in ("default", "full"):
         raise DualprofError(f"--detail {value}: expected full or default")
     if name in ("-o", "--output"):
-        value = os.path.expanduser(value)  # A shell leaves the ~ of --output=~/trace.db alone.
-        if os.path.isdir(value) or value.endswith("/"):
-            inside = shell_path(os.path.join(value, "trace.db"))
-            raise DualprofError(f"{value} is a folder; name a file, such as {inside}")
+        value = output_path(value)
     environment[_VARIABLES[name]] = value
+
+
+def output_path(text: str) -> str:
+    path = os.path.expanduser(text)  # A shell leaves the ~ of --output=~/trace.db alone.
+    if os.path.isdir(path) or path.endswith("/"):
+        raise DualprofError(f"{path} is a folder; name a file, such as {shell_path(os.path.join(path, 'trace.db'))}")
+    return path
 
 
 def _is_size(text: str) -> bool:
@@ -80,24 +96,3 @@ def _is_size(text: str) -> bool:
     if not number.replace(".", "", 1).isdigit() or unit.strip() not in ("", "b", *units):
         return False
     return bool(float(number) * 1024 ** " kmgt".find(unit.strip().removesuffix("b")[:1] or " ") < 2**62)
-
-
-def _add_library(environment: dict[str, str]) -> None:
-    def append(name: str, value: str, separator: str = ":") -> None:
-        environment[name] = separator.join(filter(None, (environment.get(name), value)))
-
-    library = library_path()
-    if ":" in library:
-        raise DualprofError(f"the loader cannot preload {library}; install dualprof in a path without a colon")
-    # For a runtime that is linked statically, and so cannot be found from outside.
-    append("ACC_PROFLIB", library, ";")
-    # A runtime that was opened with RTLD_DEEPBIND does not see a preloaded tool.
-    append("OMP_TOOL_LIBRARIES", library)
-    # NVTX looks for a tool once, perhaps before any runtime is loaded.
-    environment.setdefault("NVTX_INJECTION64_PATH", library)
-    if " " in library:  # LD_PRELOAD splits at spaces, and the search path does not.
-        folder, library = os.path.split(library)
-        append("LD_LIBRARY_PATH", folder)
-    append("LD_PRELOAD", library)
-    # AddressSanitizer refuses to start behind a preloaded library.
-    append("ASAN_OPTIONS", "verify_asan_link_order=0")

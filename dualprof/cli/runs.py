@@ -34,11 +34,14 @@ def execute(options: Namespace) -> None:
             field_names(RunInfo), ([*{**as_data(run), "command": shlex.join(run.command)}.values()] for run in runs)
         )
     else:
-        Terminal().table([">run", "started", ">wall", ">processes", ">events", "state", "command"], map(_row, runs))
+        grouped = any(run.group for run in runs)
+        header = [">run", "started", ">wall", ">processes", ">events", "state", *["group"] * grouped, "command"]
+        Terminal().table(header, (_row(run, grouped) for run in runs))
     print_warnings(stored.notices)
 
 
-def _row(run: RunInfo) -> list[Cell]:
+def _row(run: RunInfo, grouped: bool) -> list[Cell]:
     state = "complete" if run.complete else "running" if run.running else "unfinished"
     counts = (f"{run.processes:,}", f"{run.events:,}")
-    return [str(run.run), moment(run.started_ns), duration(run.wall_ns), *counts, state, command_line(run.command, 60)]
+    what = (*[run.group or ""] * grouped, command_line(run.command, 60))
+    return [str(run.run), moment(run.started_ns), duration(run.wall_ns), *counts, state, *what]

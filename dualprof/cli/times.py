@@ -2,6 +2,7 @@
 
 import re
 from argparse import ArgumentParser, ArgumentTypeError
+from contextlib import suppress
 from decimal import Decimal
 
 _SPELLINGS = {
@@ -16,6 +17,7 @@ _UNITS = {
     **{f"{name}s": ns for ns, names in _SPELLINGS.items() for name in names.split() if name != "m"},
     **{name: ns for ns, names in _SPELLINGS.items() for name in names.split()},
 }
+_LONGEST_NS = 10**17  # three years; a timer takes no more
 _NUMBER = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]{1,2})?"
 _TERM = rf"({_NUMBER})\s*([^\W\d_]+)\s*"
 
@@ -29,6 +31,13 @@ def moment_ns(text: str) -> int:
     elif not terms or re.sub(_TERM, "", plain) or any(unit not in _UNITS for _, unit in terms):
         raise ArgumentTypeError(f"expected a time since the run's start, such as 1.5s, 200ms or 1m30s, not {text!r}")
     return int(sum(Decimal(number) * _UNITS[unit] for number, unit in terms))
+
+
+def length_ns(text: str) -> int:
+    with suppress(ArgumentTypeError):
+        if ns := moment_ns(text):
+            return min(ns, _LONGEST_NS)
+    raise ArgumentTypeError(f"expected a time above 0, such as 90s, 10m or 1h30m, not {text!r}")
 
 
 def add_stretch(parser: ArgumentParser) -> None:

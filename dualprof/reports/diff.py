@@ -3,15 +3,17 @@
 from collections.abc import Callable, Sequence
 
 from dualprof.analyses.diff import Diff, Side
-from dualprof.analyses.diff.changes import SHORTEST_JUDGED_NS, Change, place_of
+from dualprof.analyses.diff.changes import SHORTEST_JUDGED_NS, Change, interval, place_of
 from dualprof.analyses.diff.pairing import Group, Partners
+from dualprof.analyses.noise import spread
 from dualprof.reports.data import print_csv
 from dualprof.reports.terminal import Cell, Terminal, command_line, shortened
-from dualprof.units import NOT_OBSERVABLE, duration, percent_change, size
+from dualprof.units import NOT_OBSERVABLE, duration, percent, percent_change, size
 
 _DEFAULT_TOP = 20
 _MOST_CHANGES = 4
 _NOTABLE_GROWTH = 0.05  # two runs of one program often differ by less
+_NOTABLE_PROVEN_GROWTH = 0.01
 _CSV_COLUMNS = ("model", "file", "line", "name", "count", "total_ns", "wait_ns", "bytes")
 
 _Measure = Callable[[Group, Side], int | None]
@@ -58,7 +60,11 @@ def print_diff(diff: Diff, top: int | None) -> None:
 
 
 def _notable(changes: Sequence[Change]) -> list[Change]:
-    return [each for each in changes if each.measure.endswith("bytes") or abs(each.growth or 1) >= _NOTABLE_GROWTH]
+    def is_notable(change: Change) -> bool:
+        least = _NOTABLE_PROVEN_GROWTH if change.estimate else _NOTABLE_GROWTH
+        return change.measure.endswith("bytes") or abs(change.growth or 1) >= least
+
+    return list(filter(is_notable, changes))
 
 
 def _print_verdict(terminal: Terminal, diff: Diff) -> None:
@@ -72,6 +78,11 @@ def _print_verdict(terminal: Terminal, diff: Diff) -> None:
             terminal.line((label, style), change.message)
     if not diff.after.complete:
         terminal.line(("No gain is judged: ", "bold"), "the later run did not finish")
+    elif not (losses or gains or moved) and diff.noise is not None:
+        whole = next((each for each in diff.unchanged if each.measure == "wall_ns" and each.estimate), None)
+        terminal.line(
+            ("Unchanged: ", "bold"), "no time differs beyond the noise" + f"; {whole and whole.message}" * bool(whole)
+        )
     elif not (losses or gains or moved):
         judged = f"no matched construct of {duration(SHORTEST_JUDGED_NS)} or more changed by {_NOTABLE_GROWTH:.0%}"
         terminal.line(("No clear change: ", "bold"), judged)
@@ -79,11 +90,13 @@ def _print_verdict(terminal: Terminal, diff: Diff) -> None:
 
 def _print_runs(terminal: Terminal, diff: Diff) -> None:
     offloads = any(side.launches or side.upload_bytes is not None for side in (diff.before, diff.after))
+    repeated = diff.noise is not None
     rows: list[list[Cell]] = [
         [
             label,
-            str(side.run),
+            _run_numbers(side.runs),
             duration(side.wall_ns),
+            *[percent(spread(side.walls_ns))] * repeated,
             f"{side.processes:,} x {side.threads:,}" if side.processes > 1 else f"{side.threads:,}",
             *([_number(side.launches), size(side.upload_bytes), size(side.download_bytes)] if offloads else []),
             command_line(side.command, 60),
@@ -91,17 +104,30 @@ def _print_runs(terminal: Terminal, diff: Diff) -> None:
         for label, side in (("before", diff.before), ("after", diff.after))
     ]
     device = [">launches", ">uploaded", ">downloaded"] if offloads else []
-    terminal.table(["", ">run", ">wall", ">threads", *device, "command"], rows)
+    times = [">runs", ">wall", ">noise"] if repeated else [">run", ">wall"]
+    terminal.table(["", *times, ">threads", *device, "command"], rows)
 
 
-def _growth(diff: Diff, old: Group, new: Group) -> Cell:
+def _run_numbers(runs: Sequence[int]) -> str:
+    if len(runs) == 1:
+        return str(runs[0])
+    return f"{runs[0]}-{runs[-1]}" if runs[-1] - runs[0] < len(runs) else f"{len(runs)} of {runs[0]}-{runs[-1]}"
+
+
+def _growth(diff: Diff, old: Group, new: Group) -> tuple[Cell, Cell]:
+    """The change, and its interval."""
     before, after = old.lead.total_ns, new.lead.total_ns
     if not before or after is None or old.only_queues != new.only_queues:
-        return ""
-    for changes, style in ((diff.losses, "red"), (diff.gains, "green"), (diff.moved, "")):
-        if any((each.location, each.before) == (new.lead.location, before) for each in _notable(changes)):
-            return (percent_change(after / before - 1), style) if style else "moved?"
-    return percent_change(after / before - 1), "dim"
+        return "", ""
+    for changes, style in ((diff.losses, "red"), (diff.gains, "green"), (diff.moved, ""), (diff.unchanged, "dim")):
+        for change in (each for each in changes if each.construct is new.lead):
+            within = (interval(change.estimate) if change.estimate else "", "dim")
+            shown = percent_change(change.after / max(change.before, 1) - 1)
+            if change.is_noise or not _notable([change]):
+                return ("unchanged" if change.is_noise else shown, "dim"), within
+            return (shown, style) if style else "moved?", within
+    # Among repeats, a figure without an interval would pass for a proven one.
+    return (percent_change(after / before - 1) if diff.noise is None else "", "dim"), ""
 
 
 def _print_groups(terminal: Terminal, diff: Diff, title: str, groups: Sequence[Partners], top: int) -> None:
@@ -118,6 +144,7 @@ def _print_groups(terminal: Terminal, diff: Diff, title: str, groups: Sequence[P
     columns = {
         name: column for name, column in _COLUMNS.items() if any(column[0](group, side) for _, _, group, side in lines)
     }
+    change = [">change", *[">interval"] * (diff.noise is not None)] if all(groups[0]) else [""]
     rows: list[list[Cell]] = []
     for partners, label, group, side in lines:
         lead, is_second = group.lead, label == "after" and all(partners)
@@ -128,13 +155,12 @@ def _print_groups(terminal: Terminal, diff: Diff, title: str, groups: Sequence[P
                 "" if is_second else shortened(lead.function or "unknown", 40),
                 "" if is_second and lead.kind == first_kind else shortened(lead.kind + named, 28),
                 ("only " * (not all(partners)) + label + ", queued" * group.only_queues, "dim"),
-                _growth(diff, partners[0], group) if is_second and partners[0] else "",
+                *(_growth(diff, partners[0], group) if is_second and partners[0] else ("", ""))[: len(change)],
                 *(show(measure(group, side)) for measure, show in columns.values()),
                 shortened(place_of(lead.location), 40),
             ]
         )
-    change = ">change" if all(groups[0]) else ""
-    terminal.table(["function", "construct", "", change, *(f">{name}" for name in columns), "location"], rows)
+    terminal.table(["function", "construct", "", *change, *(f">{name}" for name in columns), "location"], rows)
 
 
 def print_diff_as_csv(diff: Diff) -> None:

@@ -4,11 +4,13 @@ import os
 import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
 from attrs import evolve, frozen
 
+from dualprof.attach import group_of
 from dualprof.errors import DualprofError
 from dualprof.model import Notice, Recording
 from dualprof.progress import track
@@ -18,7 +20,7 @@ from dualprof.store.intake import Intake, LeftOut
 from dualprof.store.integrity import check_tables
 from dualprof.store.locations import Locations
 from dualprof.store.parts import parts_folder
-from dualprof.store.processes import PROCESS_TABLES, read_process
+from dualprof.store.processes import PROCESS_TABLES, read_process, rows_of
 from dualprof.store.turns import note_turns
 
 _RANK_START_SPREAD_NS = 10**10
@@ -98,6 +100,23 @@ class StoredTrace:
             raise DualprofError(f"{self.path} has no run {number}: it holds {held}; {remedy}")
         return found[-1]
 
+    def group_name(self, entry: RunEntry) -> str | None:
+        return group_of(self._launches[entry.number])
+
+    def group(self, entry: RunEntry) -> list[RunEntry]:
+        """Its repeats, itself included. Where each launch made several job steps, those of the same step."""
+        if not (name := self.group_name(entry)):
+            return [entry]
+        steps: dict[str, list[RunEntry]] = {}
+        for run in (run for run in self.runs if self.group_name(run) == name):
+            steps.setdefault(self._launches[run.number], []).append(run)
+        step = steps[self._launches[entry.number]].index(entry)
+        return [runs[step] for runs in steps.values() if step < len(runs)]
+
+    @cached_property
+    def _launches(self) -> dict[int, str]:
+        return {run.number: _launch_of(run.members[0]) for run in self.runs}
+
     def load(self, entry: RunEntry, started_ns: int, *, locate: bool) -> Recording:
         """Times are counted from `started_ns`."""
         has_locations = holds_trace(self.path) and "locations" not in self._damaged_tables
@@ -160,6 +179,14 @@ def trace_meant_by(path: Path) -> Path:
         return path.with_suffix("")
     inside = path / "trace.db"
     return inside if inside.exists() or parts_folder(inside).exists() else path
+
+
+def _launch_of(member: Member) -> str:
+    """The id that it was started with. It is in the key, unless a job step gave that."""
+    with suppress(DualprofError), connect(member.database) as connection:
+        if launch := dict(rows_of(connection, "facts", member.row, "t:key t:value")).get("launch"):
+            return str(launch)
+    return member.run_key.rpartition("-")[0]
 
 
 def _read_members(database: Path) -> tuple[list[Member], int]:

@@ -1,13 +1,16 @@
-"""Two runs side by side. docs/compare.md gives the rules."""
+"""Two runs, or two groups of repeats, side by side. docs/compare.md gives the rules."""
 
 from collections.abc import Iterator, Sequence
 
 from attrs import field, frozen
 
 from dualprof.analyses.caveats import list_caveats
-from dualprof.analyses.constructs import Construct, list_constructs
-from dualprof.analyses.diff.changes import Change, find_byte_changes, find_time_changes, wall_change
+from dualprof.analyses.constructs import Construct
+from dualprof.analyses.diff.bytes_moved import find_byte_changes
+from dualprof.analyses.diff.changes import Change, find_time_changes, wall_change
 from dualprof.analyses.diff.pairing import Partners, growth_ns, pair, pair_members
+from dualprof.analyses.diff.repeats import Judge, Repeats
+from dualprof.analyses.noise import typical
 from dualprof.model import Notice, Recording
 
 
@@ -22,6 +25,8 @@ class Side:
     launches: int | None  # these three are None for a run that shows no device at work
     upload_bytes: int | None
     download_bytes: int | None
+    runs: tuple[int, ...] = ()  # the repeats that count; `run` is the last, and the figures are typical of all
+    walls_ns: tuple[int, ...] = ()  # of each
 
 
 @frozen
@@ -39,6 +44,8 @@ class Diff:
     losses: tuple[Change, ...]  # extra bytes first, because they do not vary from run to run; then time
     gains: tuple[Change, ...]
     moved: tuple[Change, ...] = field(default=(), kw_only=True)  # changes that may only be work that went elsewhere
+    unchanged: tuple[Change, ...] = field(default=(), kw_only=True)  # times whose change lies inside the noise
+    noise: float | None = field(default=None, kw_only=True)  # the wall time's relative spread; None without repeats
     rows: tuple[Row, ...]  # the largest change of time first
     warnings: tuple[Notice, ...]
     groups: tuple[Partners, ...] = field(repr=False, metadata={"json": False})
@@ -47,23 +54,34 @@ class Diff:
         """The losses that `--fail-above` fails on."""
         return [loss for loss in self.losses if loss.growth is not None and 100 * loss.growth > percent]
 
+    def unclear(self, percent: float) -> list[Change]:
+        """The times that lie inside the noise, and yet may have grown by more. The likeliest come first."""
+        found = [change for change in self.unchanged if 100 * (change.high or 0) > percent]
+        return sorted(found, key=lambda change: change.before - change.after)
 
-def compare(before: Recording, after: Recording) -> Diff:
-    old, new = list_constructs(before.processes), list_constructs(after.processes)
-    caveats = {"before": list_caveats(before), "after": list_caveats(after)}
-    sides = _side(before, old, caveats["before"]), _side(after, new, caveats["after"])
-    groups = sorted(pair((before, after), (old, new)), key=lambda partners: -abs(growth_ns(partners)))
+
+def compare(before: Recording | Sequence[Recording], after: Recording | Sequence[Recording]) -> Diff:
+    old, new = Repeats(before), Repeats(after)
+    caveats = {
+        label: [*side.notices(), *list_caveats(side.latest)] for label, side in (("before", old), ("after", new))
+    }
+    sides, judge = (_side(old, caveats["before"]), _side(new, caveats["after"])), Judge(old, new)
+    pairs = pair((old.latest, new.latest), (old.constructs, new.constructs))
+    groups = sorted(pairs, key=lambda partners: -abs(growth_ns(partners)))
     hidden = any(map(_hides_transfers, caveats.values()))
-    times, moved = find_time_changes(groups, *(sum(p.duration_ns for p in run.processes) for run in (before, after)))
-    changes = [*([] if hidden else find_byte_changes(groups)), *times, *wall_change(before.wall_ns, after.wall_ns)]
+    times, moved = find_time_changes(groups, old.summed_ns, new.summed_ns, judge)
+    times += wall_change(sides[0].wall_ns, sides[1].wall_ns, judge.wall)
+    changes = [*([] if hidden else find_byte_changes(groups)), *(change for change in times if not change.is_noise)]
     members = (rows for partners in groups for rows in pair_members(*partners))
     return Diff(
         *sides,
         losses=tuple(change for change in changes if change.after > change.before),
         gains=tuple(change for change in changes if change.after < change.before and sides[1].complete),
         moved=tuple(moved),
+        unchanged=tuple(change for change in times if change.is_noise),
+        noise=judge.noise,
         rows=tuple(Row(lead.kind, lead.function, *rows) for rows in members if (lead := rows[1] or rows[0])),
-        warnings=(*_unlike(*sides, groups), *_labelled(caveats)),
+        warnings=(*_unlike(*sides, groups), *_labelled(caveats), *judge.notices()),
         groups=tuple(groups),
     )
 
@@ -72,8 +90,8 @@ def _hides_transfers(caveats: Sequence[Notice]) -> bool:
     return any(notice.code == "not_observable" and "transfers" in notice.message for notice in caveats)
 
 
-def _side(recording: Recording, constructs: Sequence[Construct], caveats: Sequence[Notice]) -> Side:
-    processes = recording.processes
+def _side(repeats: Repeats, caveats: Sequence[Notice]) -> Side:
+    processes, constructs = repeats.latest.processes, repeats.constructs
     offloads = any(row.kind in ("kernel", "upload", "download") for row in constructs)
 
     def moved(kind: str) -> int | None:
@@ -81,15 +99,17 @@ def _side(recording: Recording, constructs: Sequence[Construct], caveats: Sequen
         return sum(row.bytes or 0 for row in constructs if row.kind == kind) if seen else None
 
     return Side(
-        run=recording.number,
+        run=repeats.latest.number,
         command=tuple(processes[0].command) if processes else (),
         complete=all(process.complete for process in processes),
         processes=len(processes),
         threads=max((process.thread_count for process in processes), default=0),
-        wall_ns=recording.wall_ns,
+        wall_ns=typical(repeats.walls_ns),
         launches=sum(row.count for row in constructs if row.kind == "kernel") or None,
         upload_bytes=moved("upload"),
         download_bytes=moved("download"),
+        runs=tuple(run.number for run in repeats.runs),
+        walls_ns=tuple(repeats.walls_ns),
     )
 
 

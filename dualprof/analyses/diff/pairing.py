@@ -109,7 +109,7 @@ def _is_caused_by(owner: Construct, row: Construct) -> bool:
 def pair(runs: Sequence[Recording], constructs: Sequence[Iterable[Construct]]) -> list[Partners]:
     """Every construct of both runs is in exactly one group of the result."""
     sides = [sorted(_groups(each), key=_order) for each in constructs]
-    old_build, new_build = map(_binaries, runs)
+    old_build, new_build = map(binaries, runs)
     if old_build and new_build and (old_build <= new_build or new_build <= old_build):
         places = _split(sides, lambda group: (_identity(group), group.lead.location))
         return [partners for alike in places for partners in zip_longest(*alike)]
@@ -126,7 +126,7 @@ def pair(runs: Sequence[Recording], constructs: Sequence[Iterable[Construct]]) -
     return found + [each for alike in _split(ported, lambda group: group.lead.function) for each in _align(*alike)]
 
 
-def _binaries(run: Recording) -> set[object]:
+def binaries(run: Recording) -> set[object]:
     """Those that hold the first process's constructs."""
     for process in run.processes[:1]:
         with suppress(DualprofError), connect(Path(process.database)) as connection:
