@@ -30,6 +30,7 @@ endif()
 
 # The sealer alone, for Python: loading it starts no recorder.
 add_library(dualprof_seal SHARED csrc/seal/seal.c csrc/seal/schema.c csrc/seal/chunks.c csrc/seal/slots.c csrc/seal/symbols.c)
+target_sources(dualprof_seal PRIVATE csrc/seal/packing.c)
 
 install(TARGETS dualprof dualprof_seal LIBRARY DESTINATION dualprof/lib)
 

@@ -184,7 +184,7 @@ def size(options: Options) -> Iterator[Figure]:
         for compiler in ("clang", "gcc"):
             traces = [trace_size(compiler, name, threads, options.count) for name in CONSTRUCTS]
             total_bytes, events = map(sum, zip(*traces, strict=True))
-            yield compare(f"{threads} thread(s), {compiler}: bytes an event", total_bytes, events, 10, "")
+            yield compare(f"{threads} thread(s), {compiler}: bytes an event", total_bytes, events, 4, "")
 
 
 def start(options: Options) -> Iterator[Figure]:

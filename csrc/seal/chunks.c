@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/io.h"
+#include "seal/packing.h"
 #include "seal/sealer.h"
 
 enum { LARGEST_COPIED_CHUNK = 4 << 20, MAX_NOTE_VALUES = 16 };
@@ -40,17 +41,19 @@ uint64_t chunks_visit(struct sealer *sealer, chunk_visitor *visit) {
 
 void block_insert(struct sealer *sealer, const struct dp_block *block, const uint64_t *words) {
   if (block->words == 0 || sealer->flags & DP_SEAL_WITHOUT_TIMELINE) return;
-  uint64_t fields = 0, checksum = 0, start = sealer->process.start.tick;
-  for (size_t i = 0; i < block->words; i++) {
-    fields += words[i] / DP_FIRST_FIELD & 1;
-    checksum += words[i];
-  }
+  uint64_t fields = 0, start = sealer->process.start.tick;
+  for (size_t i = 0; i < block->words; i++) fields += words[i] / DP_FIRST_FIELD & 1;
   sealer->timeline_events += block->words - fields;
+  uint64_t *packed = sealer->packs_blocks ? malloc(packing_room(block->words) * sizeof *packed) : NULL;
+  size_t packed_count = packed ? dualprof_pack(words, block->words, packed) : SIZE_MAX;
+  const uint64_t *stored = packed_count < block->words ? packed : words;
+  size_t size = smaller(packed_count, block->words) * sizeof *stored;
   SQL(sealer, "INSERT INTO blocks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", sql_integer(sealer->id),
       sql_integer(block->thread), sql_integer(block->sequence), sql_integer(block->tid), sql_integer(block->slot),
       sql_integer((int64_t)(block->start_tick - start)), sql_integer((int64_t)(block->end_tick - start)),
       sql_count(block->tasks_created), sql_integer(block->depth), sql_count(block->words - fields),
-      sql_integer((int64_t)checksum), {DP_BLOB, (int64_t)(block->words * sizeof *words), 0, words});
+      sql_integer((int64_t)sum_words(stored, size)), {DP_BLOB, (int64_t)size, 0, stored});
+  free(packed);
 }
 
 static bool copy_block(struct sealer *sealer, const struct dp_chunk *chunk, const void *content) {

@@ -49,6 +49,8 @@ int schema_begin(struct sealer *sealer) {
     ask(sealer, "BEGIN EXCLUSIVE");
   }
   bool ours = ask(sealer, "PRAGMA application_id") == DP_APPLICATION_ID;
-  bool newer = ask(sealer, "PRAGMA user_version") > DP_FORMAT_VERSION;
+  int64_t version = ask(sealer, "PRAGMA user_version");
+  bool newer = version > DP_FORMAT_VERSION;
+  sealer->packs_blocks = version != 1;
   return sealer->failed ? DP_SEAL_FAILED : !ours ? DP_SEAL_FOREIGN : newer ? DP_SEAL_NEWER : DP_SEALED;
 }

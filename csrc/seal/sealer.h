@@ -23,6 +23,7 @@ struct sealer {
   int file;
   int flags;
   bool failed;
+  bool packs_blocks; /* not in a trace of version 1, which its own release must still read */
   struct dp_process process;
   double ns_per_tick;
   int64_t id; /* the process's row */

@@ -3,7 +3,7 @@
 #pragma once
 #include <stdint.h>
 
-#define DP_FORMAT_VERSION 1
+#define DP_FORMAT_VERSION 2
 #define DP_APPLICATION_ID 0x44505246 /* "DPRF", in the SQLite header */
 
 /* The timeline is 64-bit words whose low byte is a dp_kind or a dp_field.
@@ -26,6 +26,9 @@
 #define DP_FIRST_MUTEX_KIND 64
 #define DP_FIRST_INSTANT_KIND 72
 #define DP_FIRST_FIELD 128
+
+/* No field has this number. From version 2, a block in a trace may begin with  words:56 | DP_PACKED:8. */
+#define DP_PACKED 255
 
 enum dp_kind {
   /* These begin a span, which the next unmatched DP_END of the thread ends. */

@@ -11,6 +11,7 @@ import numpy as np
 
 from dualprof.model import Column, Process
 from dualprof.store.database import explained, is_locked, open_database, typed_columns
+from dualprof.store.sealing import unpack
 
 _CHECKED_EVENTS = 16_000_000  # about a tenth of a second of reading
 _LEAST_BLOCK_COST_IN_EVENTS = 1000
@@ -95,6 +96,11 @@ class BlockReader:
 
     def words(self, block: Block) -> Column | None:
         """None if the block is damaged."""
+        stored = self.stored(block)
+        return None if stored is None else unpack(stored)
+
+    def stored(self, block: Block) -> Column | None:
+        """As it lies in the trace. None if that does not match its checksum."""
         with explained(self._path):
             try:
                 row = self._connection.execute("SELECT words FROM blocks WHERE id = ?", (block.row,)).fetchone()
@@ -116,6 +122,6 @@ def count_damaged_events(process: Process, run: Sequence[Process]) -> int:
         cost = sum(max(block.events, _LEAST_BLOCK_COST_IN_EVENTS) for block in reader.blocks)
         share = process.timeline_events / sum(member.timeline_events for member in run)
         sample = reader.blocks[:: -1 - int(cost / (share * _CHECKED_EVENTS))]
-        if all(reader.words(block) is not None for block in sample):
+        if all(reader.stored(block) is not None for block in sample):
             return 0
-        return sum(block.events for block in reader.blocks if reader.words(block) is None)
+        return sum(block.events for block in reader.blocks if reader.stored(block) is None)

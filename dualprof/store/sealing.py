@@ -1,4 +1,4 @@
-"""Copies a spool into a trace, by the same C code that a program runs at its exit."""
+"""Copies a spool into a trace, and unpacks what that stored, by the C code that a program runs at its exit."""
 
 import os
 import sqlite3
@@ -7,14 +7,35 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from dualprof.model import Column
 from dualprof.model.format import dp, ffi
 from dualprof.native import installed_path
 
 
 @cache
 def _sealer() -> Any:
-    ffi.cdef("int dualprof_seal(const char *spool_path, const struct dp_database *database, int flags);")
+    ffi.cdef("""
+        int dualprof_seal(const char *spool_path, const struct dp_database *database, int flags);
+        bool dualprof_unpack(const void *packed, size_t size, void *words, size_t count);
+    """)
     return ffi.dlopen(installed_path("lib", "libdualprof_seal.so"))
+
+
+def unpack(stored: Column) -> Column | None:
+    """A block's words, whether they were packed or not. None if no sealer can have written it."""
+    count, mark = divmod(int(stored[0]) if len(stored) else 0, 1 << dp.DP_VALUE_SHIFT)
+    if mark != dp.DP_PACKED:
+        return stored
+    if not 0 <= count <= 2 * stored.nbytes:
+        return None
+    words = np.empty(count, np.int64)
+    return (
+        words
+        if _sealer().dualprof_unpack(ffi.from_buffer(stored), len(stored), ffi.from_buffer(words), count)
+        else None
+    )
 
 
 def _python_value(value: Any) -> object:

@@ -18,6 +18,7 @@ from tests.support.jobs import (
     warnings_in,
 )
 from tests.support.profiling import counts, execute, record, summary, warning_codes
+from tests.support.storage import sql
 
 MB = 1 << 20
 SIZES = {
@@ -48,11 +49,11 @@ def test_ten_million_regions_under_eight_megabytes(tmp_path, compiler):
     with started(command, tmp_path, {"DUALPROF_MAX_SIZE": "8MB"}) as process:
         assert spool_size(tmp_path) < 11e6
         finish(process)
-    assert 6e6 < (tmp_path / "trace.db").stat().st_size < 11e6
+    assert (tmp_path / "trace.db").stat().st_size < 4e6
     found = summary(tmp_path)
     assert (region_count(found), found.complete) == (10_000_000, True)
     assert 0 < found.timeline_end_ns < found.wall_ns
-    assert found.dropped_events > 10 * found.events > 0
+    assert found.dropped_events > 10 * found.events > 7e6
     assert "covers the first" in messages(found, "timeline_cut")
 
 
@@ -83,7 +84,7 @@ def test_the_library_adds_little_memory_up_to_the_exit(tmp_path, compiler):
         return int(run(command, tmp_path, {"OMP_NUM_THREADS": 2}, input="").stdout.split()[-1])
 
     assert peak(record) - peak(execute) < 16e6
-    assert (tmp_path / "trace.db").stat().st_size > 32e6
+    assert 8 * sql(tmp_path / "trace.db", "SELECT sum(events) FROM blocks")[0][0] >= 32e6
     (tmp_path / "trace.db").unlink()
 
 

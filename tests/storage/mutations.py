@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 import numpy as np
 
 from dualprof.model.format import dp, ffi
+from dualprof.store.sealing import unpack
 from tests.support import offload
 from tests.support.profiling import record
 from tests.support.storage import chunks_of, program, regions_by_run
@@ -128,7 +129,9 @@ def mutate_rows(trace, chance):
 def mutate_words(connection, chance):
     """The checksum is made to fit, so that the decoder gets events that no recorder writes."""
     row, content = chance.choice(connection.execute("SELECT id, words FROM blocks").fetchall())
-    words = np.frombuffer(content, np.int64).copy()
+    stored = np.frombuffer(content, np.int64)
+    plain = unpack(stored) if chance.random() < 0.7 else None
+    words = (stored if plain is None else plain).copy()
     for _ in range(chance.choice([1, 3, 20])):
         at, way = chance.randrange(len(words)), chance.randrange(4)
         if way == 0:

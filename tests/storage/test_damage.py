@@ -112,7 +112,7 @@ def test_a_damaged_row_of_a_trace(trace, whole, tmp_path, change):
 def test_a_lost_page_within_a_block(trace, whole, tmp_path):
     [(words,)] = sql(trace, "SELECT words FROM blocks WHERE sequence = 1")
     mark = b"findable"
-    sql(trace, "UPDATE blocks SET words = ? WHERE sequence = 1", words[:60000] + 2 * mark + words[60016:])
+    sql(trace, "UPDATE blocks SET words = ? WHERE sequence = 1", bytes(60000) + 2 * mark + words)
     overwrite(trace, trace.read_bytes().index(mark) // PAGE * PAGE, bytes(PAGE))
     with pytest.raises(sqlite3.DatabaseError, match="malformed"):
         sql(trace, "SELECT words FROM blocks WHERE sequence = 1")

@@ -12,6 +12,7 @@ from contextlib import closing
 
 import pytest
 
+from dualprof.model.format import dp
 from dualprof.store.processes import PROCESS_TABLES
 from tests.support.profiling import counts, execute, record, summary
 from tests.support.storage import (
@@ -77,7 +78,7 @@ def test_keep_frees_the_room_and_numbers_stay(trace):
     sql(trace, "INSERT INTO results SELECT id, 'cached', 1 FROM processes")
     size = trace.stat().st_size
     assert run_numbers(trace, "--keep", 1) == [3]
-    assert trace.stat().st_size < size - 200_000
+    assert trace.stat().st_size < size - 30_000
     for table in PROCESS_TABLES:
         assert not sql(trace, f"SELECT * FROM {table} WHERE process NOT IN (SELECT id FROM processes)")
     record_rounds(trace.parent, 4)
@@ -110,7 +111,7 @@ UNUSABLE = {
     "folder": (lambda trace: replace(trace, os.mkdir), "not a file"),
     "fifo": (lambda trace: replace(trace, os.mkfifo), "not a file"),
     "dangling link": (lambda trace: replace(trace, lambda path: path.symlink_to("gone")), "does not exist"),
-    "newer": (lambda trace: sql(trace, "PRAGMA user_version = 2"), "upgrade"),
+    "newer": (lambda trace: sql(trace, f"PRAGMA user_version = {dp.DP_FORMAT_VERSION + 1}"), "upgrade"),
     "schema lost": (lambda trace: overwrite(trace, 100, bytes(16000)), "damaged"),
     "table lost": (lambda trace: sql(trace, "DROP TABLE totals"), "damaged"),
 }
