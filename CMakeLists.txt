@@ -29,8 +29,9 @@ if(has_ipo AND NOT DEFINED CMAKE_INTERPROCEDURAL_OPTIMIZATION)
 endif()
 
 # The sealer alone, for Python: loading it starts no recorder.
-add_library(dualprof_seal SHARED csrc/seal/seal.c csrc/seal/schema.c csrc/seal/chunks.c csrc/seal/slots.c csrc/seal/symbols.c)
-target_sources(dualprof_seal PRIVATE csrc/seal/packing.c)
+file(GLOB sealer_sources CONFIGURE_DEPENDS csrc/seal/*.c)
+list(FILTER sealer_sources EXCLUDE REGEX "/(program|system_sqlite).c$")
+add_library(dualprof_seal SHARED ${sealer_sources})
 
 install(TARGETS dualprof dualprof_seal LIBRARY DESTINATION dualprof/lib)
 

@@ -33,6 +33,13 @@ static inline uint64_t sum_words(const void *start, size_t bytes) {
   return sum;
 }
 
+static inline uint32_t sample_sum(const struct dp_sample *sample) {
+  typedef uint32_t __attribute__((may_alias)) any_word;
+  uint32_t sum = 0;
+  for (const any_word *word = &sample->frame; word < (const any_word *)(sample + 1); word++) sum += *word;
+  return sum;
+}
+
 /* Lets a reader that lost its place tell a chunk's header from data. */
 static inline uint64_t chunk_check(const struct dp_chunk *chunk) {
   return ~((uint64_t)chunk->type << 32 | chunk->size) * UINT64_C(0x9e3779b97f4a7c15);

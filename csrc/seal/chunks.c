@@ -1,4 +1,4 @@
-/* Walks a spool's chunks, and copies its blocks and notes. */
+/* Walks a spool's chunks, and copies its blocks, notes and samples. */
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -80,7 +80,13 @@ static const struct {
     [DP_NOTE_CLOCK] = {3, 0, "INSERT OR REPLACE INTO clocks VALUES (?, ?, ?, ?)"},
     [DP_NOTE_SYMBOL] = {1, 1, SYMBOL_SQL},
     [DP_NOTE_ENCLOSURE] = {3, 0, NULL},
+    [DP_NOTE_FRAME] = {5, 0, "INSERT OR REPLACE INTO frames VALUES (?, ?, ?, ?, ?, ?)"},
+    [DP_NOTE_CALLER] = {4, 0, "INSERT OR REPLACE INTO callers VALUES (?, ?, ?, ?, ?)"},
 };
+
+#define COPY_SITE_SQL                                                                                        \
+  "INSERT OR REPLACE INTO sites SELECT ?1, ?2, kind, model, role, module, offset, parent, line, name, file," \
+  " function, callee, attributes FROM sites WHERE process = ?1 AND id = ?3"
 
 static bool copy_note(struct sealer *sealer, const struct dp_note *note) {
   if (note->checksum != sum_words(&note->size, note->size - sizeof note->checksum)) return false;
@@ -101,6 +107,8 @@ static bool copy_note(struct sealer *sealer, const struct dp_note *note) {
   if (note->type == DP_NOTE_ENCLOSURE) slots_add_enclosure(sealer, numbers);
   if (note->type == DP_NOTE_MODULE) symbols_add_module(sealer, numbers[0], numbers[2], (const char *)(numbers + 3));
   if (note->type == DP_NOTE_SITE) symbols_want(sealer, numbers[0], numbers[3], numbers[4], (uint64_t)numbers[5]);
+  if (note->type == DP_NOTE_FRAME) symbols_want(sealer, 0, DP_ADDRESS_ENTRY, numbers[3], (uint64_t)numbers[4]);
+  if (note->type == DP_NOTE_CALLER && numbers[0] != numbers[1]) sql_run(sealer, COPY_SITE_SQL, values, 3);
   if (note_layouts[note->type].sql) sql_run(sealer, note_layouts[note->type].sql, values, count);
   return true;
 }
@@ -125,12 +133,14 @@ static bool copy_notes(struct sealer *sealer, const char *content, size_t size) 
 }
 
 void chunk_copy(struct sealer *sealer, const struct dp_chunk *chunk, uint64_t content_offset) {
-  bool is_block = chunk->type == DP_CHUNK_BLOCK;
-  if (is_block ? sealer->flags & DP_SEAL_WITHOUT_TIMELINE : chunk->type != DP_CHUNK_NOTES) return;
+  bool is_block = chunk->type == DP_CHUNK_BLOCK, is_samples = chunk->type == DP_CHUNK_SAMPLES;
+  if (is_block || is_samples ? sealer->flags & DP_SEAL_WITHOUT_TIMELINE : chunk->type != DP_CHUNK_NOTES) return;
   void *content = chunk->size <= LARGEST_COPIED_CHUNK ? malloc(chunk->size + 1) : NULL;
   sealer->failed |= !content && chunk->size <= LARGEST_COPIED_CHUNK;
   bool whole = content && read_all(sealer->file, content, chunk->size, content_offset) &&
-               (is_block ? copy_block(sealer, chunk, content) : copy_notes(sealer, content, chunk->size));
+               (is_block     ? copy_block(sealer, chunk, content)
+                : is_samples ? samples_copy(sealer, content, chunk->size)
+                             : copy_notes(sealer, content, chunk->size));
   sealer->damaged_chunks += !whole;
   free(content);
 }

@@ -34,6 +34,18 @@ static const char *const statements[] = {
     "CREATE TABLE results (process, name, value, PRIMARY KEY (process, name))",
 };
 
+/* A trace from an earlier release gets these when a run is added to it. */
+static const char *const additions[] = {
+    "CREATE TABLE IF NOT EXISTS frames (process, id, parent, owner, module, offset, PRIMARY KEY (process, id))"
+    " WITHOUT ROWID",
+    "CREATE TABLE IF NOT EXISTS callers (process, site, original, frame, range, PRIMARY KEY (process, site))"
+    " WITHOUT ROWID",
+    "CREATE TABLE IF NOT EXISTS functions (process, module, offset, size, name, PRIMARY KEY (process, module, offset))"
+    " WITHOUT ROWID",
+    "CREATE TABLE IF NOT EXISTS samples (id INTEGER PRIMARY KEY, process, start_tick, end_tick, count, records BLOB)",
+    "CREATE INDEX IF NOT EXISTS samples_in_order ON samples (process, start_tick, end_tick, count)",
+};
+
 static int64_t ask(struct sealer *sealer, const char *sql) { return sql_run(sealer, sql, NULL, 0); }
 
 int schema_begin(struct sealer *sealer) {
@@ -52,5 +64,6 @@ int schema_begin(struct sealer *sealer) {
   int64_t version = ask(sealer, "PRAGMA user_version");
   bool newer = version > DP_FORMAT_VERSION;
   sealer->packs_blocks = version != 1;
+  for (size_t i = 0; ours && !newer && i < COUNT_OF(additions); i++) ask(sealer, additions[i]);
   return sealer->failed ? DP_SEAL_FAILED : !ours ? DP_SEAL_FOREIGN : newer ? DP_SEAL_NEWER : DP_SEALED;
 }

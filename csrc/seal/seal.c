@@ -123,6 +123,7 @@ static void copy_spool(struct sealer *sealer) {
   slots_store(sealer);
   symbols_store(sealer);
   store_device_counts(sealer);
+  store_count(sealer, "lost_samples", sealer->process.lost_samples);
   store_process(sealer, uid);
   slots_free(sealer);
 }

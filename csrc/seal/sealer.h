@@ -73,6 +73,9 @@ uint64_t chunks_visit(struct sealer *sealer, chunk_visitor *visit);
 void chunk_copy(struct sealer *sealer, const struct dp_chunk *chunk, uint64_t content_offset);
 void block_insert(struct sealer *sealer, const struct dp_block *block, const uint64_t *words);
 
+/* Changes the content. False if any sample is damaged. */
+bool samples_copy(struct sealer *sealer, struct dp_sample *samples, size_t bytes);
+
 void slot_snapshot(struct sealer *sealer, const struct dp_chunk *chunk, uint64_t content_offset);
 /* Whether the snapshots hold this block, or were taken before it. */
 bool slots_supersede(const struct sealer *sealer, const struct dp_block *block);
@@ -83,6 +86,7 @@ void slots_free(struct sealer *sealer);
 
 #define SYMBOL_SQL "INSERT OR REPLACE INTO facts VALUES (?, 'symbol.' || ?, ?)"
 void symbols_add_module(struct sealer *sealer, int64_t id, int64_t mtime_ns, const char *path);
+/* For a site; or with site 0, for a frame. */
 void symbols_want(struct sealer *sealer, int64_t site, int64_t role, int64_t module, uint64_t offset);
 /* Also frees what the two above kept. */
 void symbols_store(struct sealer *sealer);

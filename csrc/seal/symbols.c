@@ -1,5 +1,5 @@
-/* Stores the symbol that holds each site. A program is often rebuilt before its trace is first read, and without these
- * names nothing would be left to compare with the next run. */
+/* Stores the symbol that holds each site and frame. A program is often rebuilt before its trace is first read, and
+ * without these names nothing would be left to compare with the next run. */
 #include <elf.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -14,7 +14,7 @@ struct wanted_symbol {
   int64_t module;
   uint64_t offset;
   int64_t site;
-  uint32_t name; /* where it starts among the file's strings; 0 until found */
+  Elf64_Sym found; /* its name is 0 until then */
 };
 
 struct module_file {
@@ -26,7 +26,7 @@ struct module_file {
 void symbols_want(struct sealer *sealer, int64_t site, int64_t role, int64_t module, uint64_t offset) {
   if (!module || role == DP_ADDRESS_DATA) return;
   offset -= role == DP_ADDRESS_RETURN || role == DP_ADDRESS_INSIDE;
-  LIST_ADD(sealer, sealer->wanted_symbols, (struct wanted_symbol){module, offset, site, 0});
+  LIST_ADD(sealer, sealer->wanted_symbols, (struct wanted_symbol){module, offset, site});
 }
 
 void symbols_add_module(struct sealer *sealer, int64_t id, int64_t mtime_ns, const char *path) {
@@ -73,13 +73,21 @@ static void store_names(struct sealer *sealer, int file, int64_t module) {
     for (const Elf64_Sym *symbol = batch; symbol < batch + bytes / sizeof *batch; symbol++) {
       if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC) continue;
       struct wanted_symbol *each = first_from(wanted, module, symbol->st_value);
-      for (; each < end && each->offset - symbol->st_value < symbol->st_size; each++) each->name = symbol->st_name;
+      for (; each < end && each->offset - symbol->st_value < symbol->st_size; each++) each->found = *symbol;
     }
   }
-  for (; first < end; first++) {
+  for (uint32_t stored = 0; first < end; first++) {
     char name[MAX_NAME] = "";
-    if (!first->name || pread(file, name, sizeof name - 1, (off_t)(strings.sh_offset + first->name)) <= 0) continue;
-    SQL(sealer, SYMBOL_SQL, sql_integer(sealer->id), sql_integer(first->site), sql_text(name));
+    uint32_t start = first->found.st_name;
+    if (!start || (!first->site && start == stored)) continue;
+    if (pread(file, name, sizeof name - 1, (off_t)(strings.sh_offset + start)) <= 0) continue;
+    if (first->site) {
+      SQL(sealer, SYMBOL_SQL, sql_integer(sealer->id), sql_integer(first->site), sql_text(name));
+    } else {
+      SQL(sealer, "INSERT OR REPLACE INTO functions VALUES (?, ?, ?, ?, ?)", sql_integer(sealer->id),
+          sql_integer(module), sql_count(first->found.st_value), sql_count(first->found.st_size), sql_text(name));
+      stored = start;
+    }
   }
 }
 
@@ -106,6 +114,10 @@ void symbols_store(struct sealer *sealer) {
     }
     free(module->path);
   }
+  SQL(sealer,
+      "INSERT OR IGNORE INTO facts SELECT ?1, 'symbol.' || site, value FROM callers JOIN facts"
+      " ON facts.process = ?1 AND key = 'symbol.' || original WHERE callers.process = ?1 AND site != original",
+      sql_integer(sealer->id));
   free(wanted->items);
   free(sealer->module_files.items);
 }

@@ -213,12 +213,18 @@ struct dp_process {
   uint64_t device_records_unordered;
   uint64_t device_records_reversed;
   uint64_t device_records_unmatched;
-  uint64_t unused;
+  uint64_t lost_samples;
   uint64_t device_peak_bytes[DP_MAX_DEVICES];
   uint64_t chunks; /* written whole; a reader that finds fewer knows that some are lost */
 };
 
-enum dp_chunk_type { DP_CHUNK_BLOCK = 1, DP_CHUNK_NOTES = 2, DP_CHUNK_SLOT = 3, DP_CHUNK_ARRAY = 4 };
+enum dp_chunk_type {
+  DP_CHUNK_BLOCK = 1,
+  DP_CHUNK_NOTES = 2,
+  DP_CHUNK_SLOT = 3,
+  DP_CHUNK_ARRAY = 4,
+  DP_CHUNK_SAMPLES = 5
+};
 
 struct dp_chunk {
   uint64_t magic;
@@ -250,6 +256,8 @@ enum dp_note_type {
   DP_NOTE_THREAD = 5,   /* numbers: thread, tid, role; texts: cpus */
   DP_NOTE_CLOCK = 6,    /* numbers: clock, device time, host tick */
   DP_NOTE_SYMBOL = 7,   /* numbers: site; texts: the symbol that holds its address. Only in older spools. */
+  DP_NOTE_FRAME = 9,    /* numbers: id, parent, dp_frame_owner, module, offset */
+  DP_NOTE_CALLER = 10,  /* numbers: site, the site that it copies or itself, its path's last frame, its range or 0 */
   DP_NOTE_ENCLOSURE = 8 /* numbers: id, a site that is open around a region, the enclosure around that or 0 */
 };
 
@@ -353,6 +361,52 @@ struct dp_slot {
   struct dp_array totals;
   struct dp_hold holds[DP_HOLDS];
   struct dp_region regions[DP_REGION_RING];
+};
+
+/* Call paths are a tree of frames, in which a parent has a lower number and 0 is the root. A frame's offset lies within
+ * the instruction that was running or calling. Frames of a region's threads hang under those of its opener. */
+enum dp_frame_owner {
+  DP_OF_PROGRAM = 0,  /* or of any library that is none of the following */
+  DP_OF_RUNTIME = 1,  /* OpenMP's or OpenACC's */
+  DP_OF_PROFILER = 2, /* this library */
+  DP_OF_SYSTEM = 3,   /* the C library, the loader and the vDSO */
+  DP_OF_NO_MODULE = 4,
+  /* These are no code. */
+  DP_FRAMES_MISSING = 5, /* here the stack was cut; the offset is a dp_cut */
+  DP_THREAD_START = 6,   /* a thread's whole stack follows, from the C library's start on */
+  DP_OPEN_SITE = 7       /* a link of a sample's scope; the offset is a site */
+};
+enum dp_cut { DP_NO_UNWIND_TABLE = 0, DP_TOO_DEEP = 1, DP_UNREADABLE_STACK = 2 };
+
+enum dp_sample_flag {
+  DP_AFTER_SYSTEM_CALL = 1, /* so its kernel time is that call's, and no page fault's */
+  DP_AFTER_PAUSE = 2,       /* the instruction with which a loop says that it spins */
+  DP_AFTER_SLEEP = 4,       /* taken when a call that may block has returned; that function is the last frame */
+  DP_AFTER_IO = 8,          /* the same for a call that reads or writes */
+  DP_IN_PROFILER = 16       /* off our hot path; it has no frames */
+};
+
+#define DP_NO_THREAD 0xffffffff
+#define DP_COUNTERS 3 /* cycles, instructions and cache misses in user code, where the fact `counters` is set */
+
+/* Its amounts are what the thread has used since its previous sample. */
+struct dp_sample {
+  uint64_t tick;   /* written last; in a trace, from the process's start */
+  uint32_t frame;  /* the last of its call path */
+  uint32_t scope;  /* the last of the sites that were open or held, outermost first, those around its region included */
+  uint32_t thread; /* as in dp_block; DP_NO_THREAD before the thread's first event */
+  int32_t tid;
+  uint32_t user_us;
+  uint32_t kernel_us;
+  uint32_t asleep_us; /* in the program's own code, and not in a runtime's waits */
+  uint32_t preempted_us;
+  uint32_t page_faults;
+  uint32_t counters[DP_COUNTERS];
+  uint8_t kind; /* of the mutex that it awaited, or else of its innermost open span, or 0 */
+  uint8_t flags;
+  uint8_t changed_registers; /* since the previous sample; a loop that only waits changes none */
+  uint8_t unused;
+  uint32_t check; /* makes the sum of all 32-bit words but the tick's 0 */
 };
 
 /* How the sealer hands rows to whichever SQLite its caller has. */
