@@ -47,7 +47,7 @@ def test_counts_on_the_pragmas_lines_with_the_bare_name(name, tmp_path):
 def test_sites_keep_the_version_device_and_construct(name, tmp_path):
     run(name, tmp_path)
     timeline = WholeTimeline(tmp_path)
-    sites = [site for site in timeline.process.sites.values() if site.kind == Kind.COMPUTE]
+    sites = {site for site in timeline.process.sites.values() if site.kind == Kind.COMPUTE}
     assert len(sites) == len(COUNTS["compute"])
     # libgomp reports kernels and serial as parallel.
     known = {"version": SPECIFICATION_2_6, "device_type": HOST_DEVICE, "parent_construct": PARALLEL_CONSTRUCT}

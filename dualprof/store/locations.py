@@ -55,7 +55,9 @@ class _Raw(NamedTuple):
     def address(self) -> Address:
         role = Role(self.role) if self.role in tuple(Role) else Role.RETURN
         callee = None if self.role == AddressRole.INSIDE else self.callee
-        return Address(self.offset, role, callee, self.line if self.file == _FLANG_FILE else 0)
+        call = _parse(self.attributes).get("call") if role == Role.ENTRY else None
+        rough_line = self.line if self.file == _FLANG_FILE else 0
+        return Address(self.offset, role, callee, rough_line, call if isinstance(call, int) else 0)
 
 
 class Locations:
@@ -90,6 +92,7 @@ class Locations:
             if (raw, inherited) not in self._sites:
                 location = inherited or self._locate(raw)
                 attributes = _parse(raw.attributes)
+                attributes.pop("call", None)  # An unrolled loop has several calls of one construct.
                 if raw.kind == Kind.SINGLE and raw.callee == ENDLESS_SINGLE and not self._ends_in_barrier(raw):
                     attributes["timing"] = "none"
                 site = Site(raw.kind, name_of(Model, raw.model), location, raw.name, raw.callee, attributes)
@@ -165,12 +168,13 @@ class Locations:
                 state, *more = state.split(" ")
                 language = next((word for word in more if word != _MAY_NOT_WAIT), None)
                 place = Place(function, file, line, bool(approximate), language, _MAY_NOT_WAIT in more)
-                cached[Address(offset, Role(role), callee or None)] = (State(state), place)
+                callee, _, call = callee.partition(" ")
+                cached[Address(offset, Role(role), callee or None, call=int(call or 0))] = (State(state), place)
         return cached
 
     def _write_cache(self, key: str, answers: dict[Address, tuple[State, Place]]) -> None:
         rows = [
-            (key, at.offset, int(at.role), at.callee or "", words, to.function, to.file, to.line, to.approximate)
+            (key, at.offset, int(at.role), _cached_callee(at), words, to.function, to.file, to.line, to.approximate)
             for at, (state, to) in answers.items()
             if (words := " ".join(filter(None, (state.value, to.language, _MAY_NOT_WAIT * to.may_not_wait))))
         ]
@@ -179,6 +183,11 @@ class Locations:
                 connection.execute("BEGIN IMMEDIATE")
                 connection.executemany("INSERT OR REPLACE INTO locations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
                 connection.execute("COMMIT")
+
+
+def _cached_callee(address: Address) -> str:
+    """The call is part of the cache's key too."""
+    return (address.callee or "") + (f" {address.call}" if address.call else "")
 
 
 def _read_raw(connection: sqlite3.Connection, row: int) -> list[tuple[int, int, _Raw]]:

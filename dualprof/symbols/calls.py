@@ -83,6 +83,23 @@ class CallGraph:
         last = self._before(function, call, (Use.CALL, Use.JUMP, Use.ARGUMENT))
         return last.target if last and last.use is Use.ARGUMENT and "._omp_fn." in last.name else None
 
+    def bodies_passed(self, function: Symbol) -> dict[Edge, Symbol]:
+        """Each call into the runtime, with the outlined body whose address was last loaded before it."""
+        passed, body = {}, None
+        for edge in self.edges(function):
+            if edge.use in _LOADS:
+                body = edge.target if "._omp_fn." in edge.name else body
+            elif body and edge.enters_runtime:
+                passed[edge] = body
+        return passed
+
+    def bodies_near(self, function: Symbol) -> set[Symbol]:
+        """The outlined bodies that a function loads, and all others that came from its text."""
+        family = function.name.partition(".")[0] + "._omp_fn."
+        near = (function, *self._image.neighbours(function, _CREATOR_REACH))
+        loaded = (edge.target for edge in self.edges(function) if edge.target and "._omp_fn." in edge.name)
+        return {*loaded, *(other for other in near if other.name.startswith(family))}
+
     def is_joined(self, function: Symbol, call: Edge) -> bool:
         """Whether a jump lands between a call and the one before it, as it does where two calls were merged."""
         previous = self._before(function, call, (Use.CALL,))

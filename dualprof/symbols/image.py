@@ -60,6 +60,11 @@ class Image:
             return self._functions[index]
         return None
 
+    def names_of(self, function: Symbol) -> list[str]:
+        """There are several where the linker folded identical functions."""
+        first, last = (bisect_left(self._functions, (function.start + step,)) for step in (0, 1))
+        return [symbol.name for symbol in self._functions[first:last]]
+
     def function_named(self, name: str) -> Symbol | None:
         return next(iter(self._by_name.get(name, [])), None)
 

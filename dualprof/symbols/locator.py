@@ -25,9 +25,13 @@ class Locator:
         self._languages: dict[str, str | None] = {}  # of each file, from the unit that it is part of
         self._pragmas = Pragmas(built_ns, self._languages)
         self._calls: dict[int, Call] = {}
+        self._folded: set[Symbol] = set()
 
     def place(self, address: Address) -> Place:
         place = self._place(address)
+        inside = address.offset - (address.role == Role.RETURN)
+        if place.line and self._image.function_at(inside) in self._folded:
+            place = evolve(place, approximate=True)
         may_not_wait = address.callee == ENDLESS_SINGLE and not self._pragmas.ends_in_barrier(place)
         return evolve(place, language=self._languages.get(place.file or ""), may_not_wait=may_not_wait)
 
@@ -36,7 +40,7 @@ class Locator:
 
     def _place(self, address: Address) -> Place:
         if address.role == Role.ENTRY:
-            return self._entry(address.offset)
+            return self._body(address)
         if address.role == Role.TAIL:
             function = self._image.function_at(address.offset)
             return self._tail(function, address.callee) if function else NOWHERE
@@ -44,6 +48,35 @@ class Locator:
             frame = Frame(self._function_name(address.offset - 1), None, at._replace(line=address.rough_line))
             return self._pragmas.at_or_after(kind_of(address.callee or ""), frame)
         return self._return(address.offset, address.callee)
+
+    def _body(self, address: Address) -> Place:
+        """The compiler or the linker may keep one of several equal bodies, and only the calls then tell them apart."""
+        place, body = self._entry(address.offset), self._image.function_at(address.offset)
+        if body is None or not place.line:
+            return place
+        twin = None
+        with suppress(Exception):  # The body's own line is still better than none.
+            twin = self._twin(address, body, place) if address.call else None
+        if twin or sum("._omp_fn." in name for name in self._image.names_of(body)) > 1:
+            self._folded.add(body)
+        return twin or place
+
+    def _twin(self, address: Address, body: Symbol, own: Place) -> Place | None:
+        kind, edge = kind_of(address.callee or ""), self._graph.call_before(address.call)
+        edges = [edge] if edge else []
+        if edge and edge.target and not edge.enters_runtime:
+            edges = self._graph.tail_calls(edge.target, lambda jump: kind_of(jump.name) is kind)
+        caller = self._image.function_at(edges[0].end - 1) if edges else None
+        passed = self._graph.bodies_passed(caller) if caller else {}
+        peers = [peer for peer, loaded in passed.items() if loaded == body and kind_of(peer.name) is kind]
+        ours = [peer for peer in peers if peer in edges]
+        if caller is None or len(ours) != 1:
+            return None
+        is_callers_own = caller.name.partition(".")[0] == body.name.partition(".")[0]
+        if is_callers_own and list(passed.values()).count(body) == 1 and len(self._image.names_of(body)) == 1:
+            return None  # The usual case, which needs no look at the inlined functions.
+        others = (self._entry(other.start) for other in self._graph.bodies_near(caller))
+        return self._pragmas.twin(kind, self._call(ours[0].end), [self._call(peer.end) for peer in peers], own, others)
 
     def _entry(self, address: int) -> Place:
         rows = self._rows(address)

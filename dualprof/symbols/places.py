@@ -19,6 +19,7 @@ class Address:
     role: Role
     callee: str | None = None  # the runtime's entry point, when known
     rough_line: int = field(default=0, eq=False)  # what flang told its runtime: the directive's line, or one above
+    call: int = 0  # of an ENTRY: where the call that passed the body returns to
 
 
 @frozen

@@ -6,7 +6,7 @@ one directive can have made the call; any other choice is marked approximate.
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -120,6 +120,33 @@ class Pragmas:
         )
         directive, certain = self._pick(kind, candidates, frame, call, peers)
         return Place(frame.function, frame.start.file, directive.first, approximate=not certain)
+
+    def twin(self, kind: Kind, call: Call, peers: Sequence[Call], own: Place, others: Iterable[Place]) -> Place | None:
+        """The directive of a call that passes a folded body, or None if nothing shows that the body is folded.
+
+        `own` is the body's place, and `peers` are the calls that pass it. The sign of folding is a directive beside the
+        call that has no body among the `others`, and a call that `own` does not account for.
+        """
+        source = self._source(own.file) if own.file else None
+        if source is None or not source.directive_at(own.line or 0):
+            return None
+        options = [
+            (frame, {(frame.start.file, found.first): found for found in directives})
+            for frame in call.frames
+            if frame.start and (directives := self._candidates(kind, frame))
+        ]
+        at_home = [option for option in options if (own.file, own.line) in option[1]]
+        for frame, candidates in (at_home or options)[:1]:
+            assert frame.start
+            near = [(_line_in(frame, peer), peer.address) for peer in peers if self._holder(kind, peer) == frame.start]
+            if at_home and len(near) < 2:
+                return None
+            taken = {(other.file, other.line) for other in others} - {(own.file, own.line)}
+            twins = [found for line, found in candidates.items() if line not in taken]
+            if len(twins) > len(at_home[:1]):
+                directive, _ = self._pick(kind, twins, frame, call, sorted(near))
+                return Place(frame.function, frame.start.file, directive.first, approximate=True)
+        return None
 
     def lacks_calls(self, kind: Kind, call: Call, rivals: Sequence[Call]) -> bool:
         """Whether the function has more directives of the kind than calls, so that one call may serve two."""

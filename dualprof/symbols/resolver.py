@@ -38,7 +38,8 @@ def _locate(path: Path, addresses: Sequence[Address], built_ns: int, resources: 
     debug = _debug_info(image, [address.offset - (address.role == Role.RETURN) for address in addresses], resources)
     locator = Locator(image, debug, built_ns)
     places = dict.fromkeys(addresses, NOWHERE)
-    for address in sorted(places, key=lambda address: address.offset):  # Neighbours share their unit.
+    # Neighbours share their unit, and a body is known to be folded before the calls in it are placed.
+    for address in sorted(places, key=lambda address: (address.offset, address.role)):
         with suppress(Exception):
             places[address] = locator.place(address)
         if debug:

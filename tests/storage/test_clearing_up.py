@@ -19,8 +19,8 @@ from tests.support.storage import assert_refused, command, names_in, only_spool,
 
 NO_SUCH_PID = 2**22 + 1
 # Runs a command, which stops for good once it has made its temporary files.
-STALLED = """import time, dualprof.api as api
-api.Run.status = api.Run.summary = lambda *_, **__: (print(flush=True), [time.sleep(0.01) for _ in range(10**4)])
+STALLED = """import time, dualprof.api as api, dualprof.reports.page as page
+api.Run.status = page.walk = lambda *_, **__: (print(flush=True), [time.sleep(0.01) for _ in range(10**4)])
 import dualprof.__main__"""
 
 
