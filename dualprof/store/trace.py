@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -33,6 +34,8 @@ class Member:
     uid: str
     row: int
     database: Path
+    rank: int | None = None
+    launch: str | None = None  # in a job step: the `dualprof run`, or first recording process, that it comes from
 
 
 @frozen
@@ -76,7 +79,8 @@ class StoredTrace:
         if not members:
             raise self._why_empty()
         by_key = groupby(sorted(members, key=lambda member: member.run_key), lambda member: member.run_key)
-        groups = sorted((tuple(group) for _, group in by_key), key=lambda group: group[0].started_ns)
+        groups = [launch for _, group in by_key for launch in _split_launches(tuple(group))]
+        groups.sort(key=lambda group: group[0].started_ns)
         return [RunEntry(number, group) for number, group in enumerate(groups, dropped + 1)]
 
     def _why_empty(self) -> DualprofError:
@@ -189,6 +193,18 @@ def _launch_of(member: Member) -> str:
     return member.run_key.rpartition("-")[0]
 
 
+def _split_launches(members: tuple[Member, ...]) -> list[tuple[Member, ...]]:
+    """Each rank's nth launch in a job step is of one run, provided that all ranks have equally many."""
+    turns: dict[int | None, dict[str | None, int]] = defaultdict(dict)
+    runs: dict[int, list[Member]] = defaultdict(list)
+    for member in members:
+        own = turns[member.rank]
+        runs[own.setdefault(member.launch, len(own))].append(member)
+    if all(member.launch for member in members) and len(set(map(len, turns.values()))) == 1:
+        return list(map(tuple, runs.values()))
+    return [members]
+
+
 def _read_members(database: Path) -> tuple[list[Member], int]:
     """Also gives how many runs were dropped."""
     if not database.exists():
@@ -196,7 +212,14 @@ def _read_members(database: Path) -> tuple[list[Member], int]:
     with connect(database) as connection:
         if not connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
             return [], 0
-        rows = connection.execute(f"SELECT {typed_columns('t:run_key started_ns t:uid id')} FROM processes").fetchall()
+        columns = typed_columns("t:run_key started_ns t:uid id rank?")
+        rows = connection.execute(f"SELECT {columns} FROM processes").fetchall()
+        launches = {}
+        with suppress(sqlite3.DatabaseError):  # Damage to that table is reported apart.
+            columns = typed_columns("process t:value")
+            launches = dict(connection.execute(f"SELECT {columns} FROM facts WHERE key = 'launch'"))
         dropped = connection.execute(f"SELECT {typed_columns('value')} FROM meta WHERE key = 'dropped_runs'").fetchone()
-    members = [Member(key, max(start, 0), uid, row, database) for key, start, uid, row in rows]
+    members = [
+        Member(key, max(start, 0), uid, row, database, rank, launches.get(row)) for key, start, uid, row, rank in rows
+    ]
     return members, max(dropped[0], 0) if dropped else 0

@@ -6,7 +6,7 @@ from dualprof.model import Notice, Process
 
 
 def note_turns(processes: Iterable[Process]) -> list[Notice]:
-    """A rank's script and separate commands in one job step leave the same records, so they stay one run."""
+    """They do in a script under one `dualprof run`, or where the ranks' launches cannot be paired."""
     ends: dict[int, int] = {}
     pids: set[tuple[int, int]] = set()
     for process in sorted(processes, key=lambda process: process.start_ns):

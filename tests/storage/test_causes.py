@@ -106,9 +106,34 @@ def test_run_escapes_the_name_of_a_missing_program(tmp_path):
     assert "did you mean './my app'?" in cli(tmp_path, "run", "my app", status=127).stderr
 
 
-def test_programs_that_a_rank_runs_in_turn_are_one_run_with_a_note(tmp_path):
-    job = {"SLURM_JOB_ID": 1, "SLURM_STEP_ID": 0, "SLURM_NTASKS": 2, "SLURM_NNODES": 1}
-    for rank, noted in ((0, False), (1, False), (0, True)):
-        record_rounds(tmp_path, 1, SLURM_PROCID=rank, **job)
-        assert ("repeated_rank" in warning_codes(summary(tmp_path))) == noted
+STEP = {"SLURM_JOB_ID": 1, "SLURM_STEP_ID": 0, "SLURM_NTASKS": 2, "SLURM_NNODES": 1}
+
+
+def test_a_rank_that_repeats_begins_a_new_run_once_all_have(tmp_path):
+    for rank, rounds, runs in ((0, 1, [1]), (1, 1, [2]), (0, 10, [12]), (1, 10, [2, 20])):
+        record_rounds(tmp_path, rounds, SLURM_PROCID=rank, **STEP)
+        assert regions_by_run(tmp_path / "trace.db") == runs
+        assert ("repeated_rank" in warning_codes(summary(tmp_path))) == (runs == [12])
+
+
+def test_each_command_in_an_interactive_step_is_a_run(tmp_path):
+    for rounds in (1, 2, 3):
+        record_rounds(tmp_path, rounds, SLURM_PROCID=0, SLURM_PTY_PORT=4000, **STEP)
+    assert regions_by_run(tmp_path / "trace.db") == [1, 2, 3]
+    sql(tmp_path / "trace.db", "DELETE FROM facts WHERE key = 'launch'")  # as release 0.1 wrote it
+    assert regions_by_run(tmp_path / "trace.db") == [6]
+
+
+def test_a_ranks_script_under_one_launch_is_one_run_with_a_note(tmp_path):
+    for rounds in (1, 2):
+        record_rounds(tmp_path, rounds, SLURM_PROCID=0, DUALPROF_RUN=f"once:{tmp_path}", **STEP)
     assert regions_by_run(tmp_path / "trace.db") == [3]
+    assert "repeated_rank" in warning_codes(summary(tmp_path))
+
+
+def test_hints_name_the_trace_and_the_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    record_rounds(tmp_path, 1, "kill", DUALPROF_OUTPUT="my run.db")
+    assert "`dualprof status 'my run.db'`" in command("summarize", "my run.db").stdout
+    record_rounds(tmp_path, 1, DUALPROF_OUTPUT="my run.db")
+    assert "`dualprof status 'my run.db' --run 1`" in command("advise", "my run.db", "--run", 1).stdout
