@@ -16,6 +16,7 @@ from dualprof.errors import DualprofError
 from dualprof.model import Notice, Recording
 from dualprof.passes import using_scheduler
 from dualprof.query.results import SPAN_VIEWS, Result, Span, check_kinds, read_spans
+from dualprof.quoting import trace_arguments
 from dualprof.store import RunEntry, StoredTrace
 
 if TYPE_CHECKING:  # These load on first use, so that `summarize` starts quickly.
@@ -49,7 +50,14 @@ class Run:
                 raise DualprofError(f"run {self.number} has no rank {self._rank}: {held}")
             processes = [process for process in processes if process.rank == self._rank]
         notices = tuple(dict.fromkeys(notice for part in parts for notice in part.notices))
-        return evolve(parts[0], processes=tuple(processes), notices=notices, rank=self._rank)
+        return evolve(parts[0], processes=tuple(processes), notices=notices, rank=self._rank, arguments=self._arguments)
+
+    @property
+    def _arguments(self) -> tuple[str, ...]:
+        is_latest = all(entry in trace.runs[-1:] for trace, entry in self._sources)
+        run = () if is_latest else ("--run", str(self.number))
+        rank = () if self._rank is None else ("--rank", str(self._rank))
+        return (*trace_arguments([trace.path for trace, _ in self._sources]), *run, *rank)
 
     def _load_from_own_start(self, *, locate: bool) -> Recording:
         """The time before its launcher started a rank is not that rank's."""

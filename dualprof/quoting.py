@@ -2,6 +2,8 @@
 
 import os
 
+_MOST_NAMED_TRACES = 4
+
 
 def printable(text: str) -> str:
     """Control characters would move the cursor or change the terminal's state."""
@@ -22,4 +24,14 @@ def shell_path(path: str | os.PathLike[str]) -> str:
 
 def command_on(trace: os.PathLike[str], name: str) -> str:
     """One of our commands, to suggest for this trace."""
-    return f"`dualprof {name}`" if os.fspath(trace) == "trace.db" else f"`dualprof {name} {shell_path(trace)}`"
+    return suggestion(name, trace_arguments([trace]))
+
+
+def trace_arguments(traces: "list[os.PathLike[str]]") -> tuple[str, ...]:
+    """The words that name these traces to a command: none for the default, and a placeholder for very many."""
+    words = tuple(dict.fromkeys(map(shell_path, traces)))
+    return () if words == ("trace.db",) else words if len(words) <= _MOST_NAMED_TRACES else ("FILE...",)
+
+
+def suggestion(name: str, arguments: tuple[str, ...]) -> str:
+    return f"`{' '.join(('dualprof', name, *arguments))}`"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from attrs import frozen
+from attrs import fields_dict, frozen
 
 from dualprof.correlate import Window
 from dualprof.model import DEVICE_KINDS, NONE, Kind, Process, among
@@ -21,6 +21,7 @@ class Breakdown:
     waiting_ns: int
     device_ns: int  # the host is in a kernel, copy, allocation or device wait
     paused_ns: int
+    unobserved_ns: int = 0  # of processes that found no room for any totals
 
 
 @frozen
@@ -53,6 +54,8 @@ class Concurrency(Pass[Overlap]):
 
 
 def split_process(process: Process, overlap: Overlap | None = None) -> Breakdown:
+    if not process.totals and any(notice.code == "totals_lost" for notice in process.notices):
+        return Breakdown(0, 0, 0, 0, 0, unobserved_ns=process.duration_ns)
     active = max(process.active_ns, 0)
     if overlap and overlap.summed_ns:
         is_whole = process.timeline_end_ns is None
@@ -69,7 +72,7 @@ def split_run(processes: Sequence[Process], parts: Sequence[Breakdown]) -> Break
     """The processes' shares, weighted by their lengths. Time in which none ran is serial."""
     lives, wall_ns = Coverage(), max((process.end_ns for process in processes), default=0)
     lives.add(np.array([process.start_ns for process in processes]), np.array([each.end_ns for each in processes]))
-    sums = [sum(getattr(part, name) for part in parts) for name in ("work_ns", "waiting_ns", "device_ns", "paused_ns")]
-    whole = sum(sums) + sum(part.serial_ns for part in parts)
-    work, waiting, device, paused = (value * lives.total_ns // max(whole, 1) for value in sums)
-    return Breakdown(wall_ns - work - waiting - device - paused, work, waiting, device, paused)
+    sums = {name: sum(getattr(part, name) for part in parts) for name in fields_dict(Breakdown)}
+    whole = max(sum(sums.values()), 1)
+    shares = {name: value * lives.total_ns // whole for name, value in sums.items() if name != "serial_ns"}
+    return Breakdown(serial_ns=wall_ns - sum(shares.values()), **shares)

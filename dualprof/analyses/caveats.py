@@ -41,7 +41,7 @@ def list_caveats(recording: Recording, teams: Sequence[TeamSizes] = ()) -> list[
     """`teams` has each process's, if the timeline was read."""
     processes = recording.processes
     notices = [
-        *_unfinished(processes),
+        *_unfinished(recording),
         *_lost(processes),
         *recording.notices,
         *(notice for process in processes for notice in process.notices),
@@ -63,10 +63,11 @@ def _named(processes: Sequence[Process]) -> str:
     return ", ".join(process.label for process in processes[:3]) + more
 
 
-def _unfinished(processes: Sequence[Process]) -> Iterator[Notice]:
+def _unfinished(recording: Recording) -> Iterator[Notice]:
+    processes, status = recording.processes, recording.suggest("status")
     for state, (code, reason) in _WHY_UNFINISHED.items():
         if found := [each for each in processes if not each.complete and (each.exited, each.alive) == state]:
-            yield Notice(code, f"{_named(found)}: {reason}. `dualprof status` shows where each thread is")
+            yield Notice(code, f"{_named(found)}: {reason}. {status} shows where each thread is")
 
 
 def _lost(processes: Sequence[Process]) -> Iterator[Notice]:

@@ -20,9 +20,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> None:
-    summary = open_run(options).summary(scheduler=options.scheduler)
+    run = open_run(options)
+    summary = run.summary(scheduler=options.scheduler)
     if options.format == "text":
-        print_summary(summary, options.top, options.group_by)
+        print_summary(summary, options.top, options.group_by, run._arguments)
     elif options.format == "json":
         print_json(evolve(summary, constructs=summary.constructs[: options.top]))
     else:

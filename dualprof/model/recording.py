@@ -7,6 +7,7 @@ from attrs import field, frozen
 
 from dualprof.errors import DualprofError
 from dualprof.model.columns import NONE, Timing
+from dualprof.quoting import suggestion
 from dualprof.units import duration
 
 
@@ -190,6 +191,10 @@ class Recording:
     processes: tuple[Process, ...]
     notices: tuple[Notice, ...] = ()
     rank: int | None = None  # the one that was chosen
+    arguments: tuple[str, ...] = ()  # with which a command reads the same
+
+    def suggest(self, command: str) -> str:
+        return suggestion(command, self.arguments)
 
     @property
     def wall_ns(self) -> int:

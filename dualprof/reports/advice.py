@@ -94,9 +94,9 @@ def print_efficiency(terminal: Terminal, efficiency: Efficiency | None) -> None:
         )
 
 
-def print_top_findings(terminal: Terminal, findings: Sequence[Finding], wall_ns: int) -> None:
+def print_top_findings(terminal: Terminal, findings: Sequence[Finding], wall_ns: int, advise: str) -> None:
     if findings:
-        terminal.heading("Findings (`dualprof advise` says what to change)")
+        terminal.heading(f"Findings ({advise} says what to change)")
         rows: list[list[Cell]] = [
             [
                 finding.title,

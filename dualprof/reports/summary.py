@@ -7,6 +7,7 @@ from attrs import astuple
 from dualprof.analyses.constructs import Construct
 from dualprof.analyses.ranks import METRICS, Ranks
 from dualprof.analyses.summary import Summary
+from dualprof.quoting import suggestion
 from dualprof.reports.advice import print_efficiency, print_top_findings
 from dualprof.reports.offload import print_offload
 from dualprof.reports.terminal import Cell, Terminal, command_line, moment, run_title, shortened
@@ -17,7 +18,8 @@ _BAR_WIDTH = 30
 _MODEL_STYLES = {"openmp": "cyan", "openacc": "green", "user": "magenta"}
 
 
-def print_summary(summary: Summary, top: int | None, group_by: str) -> None:
+def print_summary(summary: Summary, top: int | None, group_by: str, arguments: tuple[str, ...] = ()) -> None:
+    """`arguments` name this run to the commands that it suggests."""
     terminal = Terminal()
     _print_head(terminal, summary)
     _print_breakdown(terminal, summary)
@@ -29,7 +31,7 @@ def print_summary(summary: Summary, top: int | None, group_by: str) -> None:
         _print_constructs(terminal, summary.constructs, top)
     if summary.offload:
         print_offload(terminal, summary.offload, group_by, max(top // 2, 1))
-    print_top_findings(terminal, summary.findings, summary.wall_ns)
+    print_top_findings(terminal, summary.findings, summary.wall_ns, suggestion("advise", arguments))
     terminal.notices(summary.warnings)
 
 
@@ -48,7 +50,9 @@ def _print_head(terminal: Terminal, summary: Summary) -> None:
     else:
         covers = "the whole run"
     timeline = f"timeline of {plural(summary.events, 'event')} covers {covers}"
-    if summary.dropped_events and not summary.events:
+    if not summary.events and summary.breakdown.unobserved_ns:
+        timeline = "no timeline"
+    elif summary.dropped_events and not summary.events:
         timeline = "no timeline, only totals"
     terminal.paragraph("  ", f"{moment(summary.started_ns)} on {where}, {size}{binding}; {timeline}")
 
@@ -62,6 +66,8 @@ def _print_breakdown(terminal: Terminal, summary: Summary) -> None:
         ("device", split.device_ns, "magenta"),
         *([("paused", split.paused_ns, "dim")] if split.paused_ns else []),
     ]
+    if split.unobserved_ns:
+        parts = [*(part for part in parts if part[1]), ("not observable", split.unobserved_ns, "yellow")]
     terminal.heading(f"Wall time {duration(summary.wall_ns)}")
     for name, time_ns, style in parts:
         share = time_ns / max(summary.wall_ns, 1)

@@ -1,5 +1,6 @@
 """Figures and sentences that the recorder could get wrong."""
 
+import re
 import resource
 import shlex
 import shutil
@@ -48,6 +49,12 @@ def test_the_warning_that_there_is_no_room_needs_none(tmp_path):
     found = summary(tmp_path)
     assert "File too large" in messages(found, "totals_lost")
     assert not any(word in warning.message for warning in found.warnings for word in ("exact", "ran none"))
+    assert (found.breakdown.serial_ns, found.breakdown.unobserved_ns) == (0, found.wall_ns)
+    text = cli(tmp_path, "summarize").stdout
+    assert "serial" not in text
+    assert re.search(r"not observable .* 100.0%", text)
+    cli(tmp_path, "report")
+    assert "</i>not observable<" in (tmp_path / "report.html").read_text()
 
 
 def test_workers_of_multiprocessing_end_normally(tmp_path):

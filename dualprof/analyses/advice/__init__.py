@@ -53,7 +53,7 @@ def advise(recording: Recording, results: Results | None = None) -> Advice:
     found = [(index, cause) for of_kind in causes for index, own in of_kind for cause in own]
     findings = list_findings(recording, studies, ranks, found)
     caveats = list_caveats(recording, [each.teams for each in results.of(Search)])
-    warnings = (*results.notices, *list_notes(studies, ranks), *caveats)
+    warnings = (*results.notices, *list_notes(recording, studies, ranks), *caveats)
     return Advice(recording.number, recording.wall_ns, findings, find_efficiency(studies), warnings, recording.rank)
 
 

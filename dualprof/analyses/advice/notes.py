@@ -9,17 +9,17 @@ from dualprof.analyses.advice.threads.small_regions import split_phases
 from dualprof.analyses.advice.threads.sums import RegionTime
 from dualprof.analyses.advice.wording import place
 from dualprof.analyses.ranks import Rank, Ranks, compare_ranks
-from dualprof.model import TRANSFER_KINDS, Kind, Location, Notice, Process
+from dualprof.model import TRANSFER_KINDS, Kind, Location, Notice, Process, Recording
 from dualprof.units import duration, percent
 
 _NOTABLE_SHARE = 0.03
 _NOTABLE_NS = 10_000_000
 
 
-def list_notes(studies: Sequence[Study], merged: Sequence[Rank]) -> Iterator[Notice]:
+def list_notes(recording: Recording, studies: Sequence[Study], merged: Sequence[Rank]) -> Iterator[Notice]:
     processes = [study.process for study in studies]
     if partial := [study for study in studies if study.until_ns is not None]:
-        yield _basis(min(partial, key=_seen_share))
+        yield _basis(min(partial, key=_seen_share), recording.suggest("advise"))
     unhashed = [process for process in processes if process.facts.get("hash") != "1"]
     if any(site.kind in TRANSFER_KINDS for process in unhashed for site in process.sites.values()):
         yield Notice(
@@ -83,7 +83,7 @@ def _seen_share(study: Study) -> float:
     return max((study.until_ns or 0) - process.start_ns, 0) / max(process.duration_ns, 1)
 
 
-def _basis(study: Study) -> Notice:
+def _basis(study: Study, advise: str) -> Notice:
     if not study.of(RegionTime) and not study.of(Judged):
         return Notice(
             "extrapolated",
@@ -92,5 +92,5 @@ def _basis(study: Study) -> Notice:
         )
     share = _seen_share(study)
     seen = f"the first {duration(share * study.process.duration_ns)} of the timeline ({percent(share)} of the run)"
-    more = "`dualprof advise` reads all of it" if study.limited else "DUALPROF_MAX_SIZE lengthens it"
+    more = f"{advise} reads all of it" if study.limited else "DUALPROF_MAX_SIZE lengthens it"
     return Notice("extrapolated", f"the findings rest on {seen}, scaled up by the whole run's exact totals; {more}")

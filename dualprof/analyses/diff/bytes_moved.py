@@ -50,7 +50,7 @@ def _byte_change(groups: Sequence[Partners], kind: str, values: tuple[int, int],
     copies = sum(row.count for row in heavier.of_kind(kind) if not variables or variable_of(row) in variables)
     # Only the later run's source is likely to be still as it was compiled.
     if not variables and more and location.file and location.line and not location.approximate:
-        variables = copied_variables(location.file, location.line, kind)
+        variables = copied_variables(location.file, location.line, kind, location.language)
         certain = len(variables) == 1
     listed = ", ".join(variables[:4]) + (", ..." if len(variables) > 4 else "")
     what = f"{'' if certain else 'among '}{listed}, in " if variables else ""

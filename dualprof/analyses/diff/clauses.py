@@ -14,9 +14,9 @@ _CLAUSE = re.compile(r"(\w+)\s*\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)")
 _FORTRAN_SECTION = re.compile(r"\((?:[^()]|\([^()]*\))*\)")
 
 
-def copied_variables(file: str, line: int, direction: str) -> list[str]:
+def copied_variables(file: str, line: int, direction: str, language: str | None = None) -> list[str]:
     try:
-        directive = Source(file).directive_at(line) if os.path.isfile(file) else None
+        directive = Source(file, language).directive_at(line) if os.path.isfile(file) else None
     except OSError:
         return []
     if not directive:
