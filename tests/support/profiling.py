@@ -9,6 +9,7 @@ import dualprof
 from dualprof.correlate.timeline import Timeline
 from dualprof.model import Fields, Operations, Spans
 from dualprof.native import library_path
+from tests.support.forking import run_forked
 
 # TEST_LIBRARY runs the suite on another build, such as a sanitized one.
 LIBRARY = os.environ.get("TEST_LIBRARY") or library_path()
@@ -19,6 +20,10 @@ def execute(command, folder, environment=None, status=0, **options):
     variables = {**os.environ, **{name: str(value) for name, value in (environment or {}).items()}}
     options = {"capture_output": True, "text": True, "timeout": 120, **options}
     done = subprocess.run([str(part) for part in command], cwd=folder, env=variables, check=False, **options)
+    return _with_status(done, status)
+
+
+def _with_status(done, status):
     assert status is None or done.returncode == status, f"status {done.returncode}\n{done.stdout}{done.stderr}"
     return done
 
@@ -28,9 +33,12 @@ def record(command, folder, environment=None, **options):
     return execute(command, folder, {"LD_PRELOAD": LIBRARY, "OMP_NUM_THREADS": 2, **(environment or {})}, **options)
 
 
-def cli(folder, *arguments, environment=None, **options):
-    """Run the `dualprof` command, which never prints a traceback."""
-    done = execute([sys.executable, "-m", "dualprof", *arguments], folder, environment, **options)
+def cli(folder, *arguments, environment=None, status=0, **options):
+    """Run the `dualprof` command, which never prints a traceback. Any option or environment gives it a new Python."""
+    is_plain = not environment and not options and arguments[:1] != ("run",)
+    done = run_forked(arguments, folder) if is_plain else None
+    done = done or execute([sys.executable, "-m", "dualprof", *arguments], folder, environment, None, **options)
+    _with_status(done, status)
     assert "Traceback" not in str(done.stderr), done.stderr
     assert "internal error" not in str(done.stderr), done.stderr
     return done
