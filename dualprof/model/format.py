@@ -29,6 +29,8 @@ Ending = _enum("Ending", "dp_ending", "DP_")
 Model = _enum("Model", "dp_model", "DP_")
 ThreadRole = _enum("ThreadRole", "dp_thread_role", "DP_THREAD_")
 AddressRole = _enum("AddressRole", "dp_address_role", "DP_ADDRESS_")
+Owner = _enum("Owner", "dp_frame_owner", "DP_")
+SampleFlag = _enum("SampleFlag", "dp_sample_flag", "DP_")
 
 WAITING_KINDS = range(dp.DP_FIRST_WAITING_KIND, dp.DP_FIRST_DEVICE_KIND)
 DEVICE_KINDS = range(dp.DP_FIRST_DEVICE_KIND, dp.DP_FIRST_MUTEX_KIND)

@@ -160,6 +160,11 @@ class Process:
         return self.facts["command"].split("\x1f") if self.facts.get("command") else []
 
     @property
+    def sample_period_ns(self) -> int:
+        """0 if it was not sampled."""
+        return self.number("sample_period_ns")
+
+    @property
     def label(self) -> str:
         return f"process {self.pid}" if self.rank is None else f"rank {self.rank}"
 

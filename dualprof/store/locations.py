@@ -71,7 +71,7 @@ class Locations:
 
     @property
     def notices(self) -> list[Notice]:
-        return [_explain(state, sorted(paths)) for state, paths in self._without_lines.items()]
+        return [why_no_lines(state, sorted(paths)) for state, paths in self._without_lines.items()]
 
     def read_sites(self, connection: sqlite3.Connection, rows: Sequence[int]) -> dict[int, dict[int, Site]]:
         """Each process's sites. All are resolved together, since ranks share their binaries."""
@@ -118,10 +118,10 @@ class Locations:
             file = self._whole_path(raw, place.file)
             return Location(_fuller_name(given_function, found), file, raw.line, language=language)
         if state in _WHY_NO_LINES:
-            self._without_lines[state].add(_shown(raw.binary.path))
+            self._without_lines[state].add(shown(raw.binary.path))
         if place.line and raw.role != AddressRole.INSIDE:
             return Location(given_function or place.function, place.file, place.line, None, place.approximate, language)
-        address = f"{os.path.basename(_shown(raw.binary.path))}+{raw.offset:#x}"
+        address = f"{os.path.basename(shown(raw.binary.path))}+{raw.offset:#x}"
         return Location(place.function or given_function or user_function(raw.symbol or "") or address, address=address)
 
     def _whole_path(self, raw: _Raw, from_debug_info: str | None = None) -> str:
@@ -139,7 +139,7 @@ class Locations:
         return alike[0] if len(alike) == 1 else beside if not alike and os.path.isfile(beside) else typed
 
     def _resolve(self, binary: Binary, addresses: set[Address]) -> None:
-        key = binary.build_id or f"{_shown(binary.path)}:{binary.size}:{binary.mtime_ns}"
+        key = key_of(binary)
         answers = self._answers[binary]
         answers.update(self._read_cache(key))
         # Debug information may have been installed since.
@@ -190,9 +190,17 @@ def _cached_callee(address: Address) -> str:
     return (address.callee or "") + (f" {address.call}" if address.call else "")
 
 
-def _read_raw(connection: sqlite3.Connection, row: int) -> list[tuple[int, int, _Raw]]:
+def key_of(binary: Binary) -> str:
+    return binary.build_id or f"{shown(binary.path)}:{binary.size}:{binary.mtime_ns}"
+
+
+def read_binaries(connection: sqlite3.Connection, row: int) -> dict[int, Binary]:
     modules = rows_of(connection, "modules", row, "id p:path t:build_id? size mtime_ns")
-    binaries = {number: Binary(os.fsdecode(path), *identity) for number, path, *identity in modules}
+    return {number: Binary(os.fsdecode(path), *identity) for number, path, *identity in modules}
+
+
+def _read_raw(connection: sqlite3.Connection, row: int) -> list[tuple[int, int, _Raw]]:
+    binaries = read_binaries(connection, row)
     facts = dict(rows_of(connection, "facts", row, "t:key t:value"))
     sites = []
     for number, kind, model, role, module, offset, parent, *rest in rows_of(connection, "sites", row, _SITE_COLUMNS):
@@ -201,7 +209,7 @@ def _read_raw(connection: sqlite3.Connection, row: int) -> list[tuple[int, int, 
     return sites
 
 
-def _explain(state: State, paths: list[str]) -> Notice:
+def why_no_lines(state: State, paths: list[str]) -> Notice:
     code, of_one, of_several, remedy = _WHY_NO_LINES[state]
     names = ", ".join(map(os.path.basename, paths[:_MOST_NAMED_MODULES]))
     more = ", ..." if len(paths) > _MOST_NAMED_MODULES else ""
@@ -209,7 +217,7 @@ def _explain(state: State, paths: list[str]) -> Notice:
     return Notice(code, f"{cause}, so lines are unknown; {remedy}")
 
 
-def _shown(path: str) -> str:
+def shown(path: str) -> str:
     return os.fsencode(path).decode(errors="replace")
 
 

@@ -13,6 +13,7 @@ from dualprof.store.database import typed_columns
 PROCESS_TABLES = (
     *("facts", "warnings", "threads", "modules", "sites"),
     *("totals", "stacks", "clocks", "blocks", "results"),
+    *("frames", "callers", "functions", "samples"),
 )
 _LONGEST_NS = 2**58  # nine years; sums of damaged times must still fit 64 bits
 
@@ -27,6 +28,15 @@ _TO_CONVERT = (
 
 def rows_of(connection: sqlite3.Connection, table: str, process: int, columns: str) -> list[Any]:
     return connection.execute(f"SELECT {typed_columns(columns)} FROM {table} WHERE process = ?", (process,)).fetchall()
+
+
+def has_table(connection: sqlite3.Connection, table: str) -> bool:
+    """A trace from an earlier release lacks some."""
+    return bool(connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (table,)).fetchone())
+
+
+def optional_rows_of(connection: sqlite3.Connection, table: str, process: int, columns: str) -> list[Any]:
+    return rows_of(connection, table, process, columns) if has_table(connection, table) else []
 
 
 def _bounded(time_ns: int) -> int:

@@ -21,7 +21,7 @@ from dualprof.store.intake import Intake, LeftOut
 from dualprof.store.integrity import check_tables
 from dualprof.store.locations import Locations
 from dualprof.store.parts import parts_folder
-from dualprof.store.processes import PROCESS_TABLES, read_process, rows_of
+from dualprof.store.processes import PROCESS_TABLES, has_table, read_process, rows_of
 from dualprof.store.turns import note_turns
 
 _RANK_START_SPREAD_NS = 10**10
@@ -159,7 +159,7 @@ class StoredTrace:
         with connect(self.path) as connection:
             rows = [(member.row, member.uid) for entry in entries for member in entry.members]
             connection.execute("BEGIN EXCLUSIVE")
-            for table in PROCESS_TABLES:
+            for table in (table for table in PROCESS_TABLES if has_table(connection, table)):
                 still = "(SELECT id FROM processes WHERE id = ? AND uid = ?)"
                 connection.executemany(f"DELETE FROM {table} WHERE process = {still}", rows)
             connection.executemany("DELETE FROM processes WHERE id = ? AND uid = ?", rows)

@@ -15,20 +15,26 @@ from dualprof.symbols.places import NOWHERE, Address, Binary, Place, Role, State
 from dualprof.symbols.survey import Survey
 
 
-def resolve(binary: Binary, addresses: Sequence[Address]) -> tuple[State, list[Place]]:
-    """One place for each address, in order. Whatever the file holds, this raises nothing."""
-    nowhere = [NOWHERE] * len(addresses)
+def state_of(binary: Binary) -> State:
+    """OK if the recorded file is there."""
     try:
         status = os.stat(binary.path)
     except (OSError, ValueError):
-        return State.MISSING, nowhere
+        return State.MISSING
     if not stat.S_ISREG(status.st_mode) or not os.access(binary.path, os.R_OK):
-        return State.MISSING, nowhere
-    if not _is_same(binary, status):
-        return State.REBUILT, nowhere
-    # A copy is younger than the build, and would let an edited source pass for the one that was compiled.
-    built_ns = min(status.st_mtime_ns, binary.mtime_ns or status.st_mtime_ns)
+        return State.MISSING
+    return State.OK if _is_same(binary, status) else State.REBUILT
+
+
+def resolve(binary: Binary, addresses: Sequence[Address]) -> tuple[State, list[Place]]:
+    """One place for each address, in order. Whatever the file holds, this raises nothing."""
+    nowhere = [NOWHERE] * len(addresses)
+    if (state := state_of(binary)) != State.OK:
+        return state, nowhere
     with suppress(Exception), ExitStack() as resources:  # pyelftools raises errors of any type on a damaged file.
+        # A copy is younger than the build, and would let an edited source pass for the one that was compiled.
+        modified_ns = os.stat(binary.path).st_mtime_ns
+        built_ns = min(modified_ns, binary.mtime_ns or modified_ns)
         return _locate(Path(binary.path).absolute(), addresses, built_ns, resources)
     return State.NO_DEBUG_INFO, nowhere
 

@@ -1,0 +1,1 @@
+"""Where the threads' CPU time went. docs/sampling.md defines the figures."""

@@ -1,0 +1,54 @@
+"""Names the code that ran in given stretches of time."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dualprof.correlate.paths import CallPath, call_paths
+from dualprof.model import Column, Process
+from dualprof.model.samples import Activity, Frame
+from dualprof.store.samples import read_samples
+
+_LEAST_NAMED_SHARE = 0.1
+_MOST_NAMED = 3
+
+
+class CodeShare(NamedTuple):
+    frame: Frame  # the user's function, at its costliest line
+    time_ns: int
+    share: float
+
+
+def by_function(times: Iterable[tuple[CallPath, float]]) -> list[CodeShare]:
+    """The largest first. Time in a standard library is its caller's."""
+    lines: dict[str, Counter[Frame]] = defaultdict(Counter)
+    for path, time_ns in times:
+        if time_ns >= 1:
+            lines[path.user_frame.function][path.user_frame] += round(time_ns)
+    whole = sum(own.total() for own in lines.values())
+    shares = (CodeShare(own.most_common(1)[0][0], own.total(), own.total() / whole) for own in lines.values())
+    return sorted(shares, key=lambda each: -each.time_ns)
+
+
+def code_during(process: Process, starts: Column, ends: Column, thread: int | None = None) -> list[CodeShare]:
+    """The program's own code that ran or slept then, on one thread or on all. Empty if no sample falls there.
+
+    Moments are counted from the run's start, and stretches may overlap.
+    """
+    samples, (paths,) = read_samples(process)[0], call_paths([process])
+    samples = samples if thread is None else samples[samples.thread == thread]
+    moments = samples.time - samples.asleep // 2
+    begun, ended = (np.searchsorted(np.sort(each), moments, side="right") for each in (starts, ends))
+    samples = samples[(begun > ended) & np.isin(paths.activities(samples), (Activity.USER, Activity.IO))]
+    frames, which = np.unique(samples.frame, return_inverse=True)
+    times = np.bincount(which, samples.cpu + samples.asleep).tolist()
+    return by_function(zip(map(paths.of, frames.tolist()), times, strict=True))
+
+
+def in_words(shares: Sequence[CodeShare]) -> str:
+    """Such as "solve (app.c:12) 70% and pack (app.c:40) 25%"; empty if there are none."""
+    named = [each for each in shares[:_MOST_NAMED] if each.share >= _LEAST_NAMED_SHARE or each is shares[0]]
+    words = [f"{each.frame} {each.share:.0%}" for each in named]
+    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
