@@ -11,6 +11,7 @@
 #include "ending.h"
 #include "gomp/hooks.h"
 #include "interpose/prepare.h"
+#include "mpi/hooks.h"
 #include "ompt/ompt.h"
 #include "record/control.h"
 #include "record/recording.h"
@@ -35,7 +36,8 @@ __asm__(
     ".balign 8\ndualprof_owner: .zero 8\n.popsection");
 
 static const struct hook_table *const hook_tables[] = {
-    &gomp_hooks, &gomp_plugin_hooks, &ompt_hooks, &ompt_offload_hooks, &nvtx_hooks, &ending_hooks, NULL};
+    &gomp_hooks, &gomp_plugin_hooks, &ompt_hooks,       &ompt_offload_hooks, &nvtx_hooks,
+    &mpi_hooks,  &mpi_fortran_hooks, &mpi_python_hooks, &ending_hooks,       NULL};
 
 static void modules_loaded(void) {
   GUARDED;

@@ -111,7 +111,8 @@ static void prepare_import(void *context, const struct import *import) {
     if (!has_prefix(table, import->name) || !table->serves(importer)) continue;
     if (!*import->slot || is_stub(*import->slot)) return;
     is_runtimes_name |= table->of_runtime;
-    const struct hook *hook = hook_for(table->rows, import->name);
+    struct hook made = table->make_hook ? table->make_hook(import->name) : (struct hook){0};
+    const struct hook *hook = table->make_hook ? &made : hook_for(table->rows, import->name);
     if (hook && !is_empty(hook)) redirect(importer, import, hook, table->of_runtime);
   }
   if (is_runtimes_name && !importer->is_program) bind_now(importer, import);

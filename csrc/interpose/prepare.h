@@ -9,6 +9,8 @@ struct hook_table {
   const char *prefixes[5]; /* every name that a row matches has one of them */
   bool (*serves)(const struct module *importer);
   bool of_runtime; /* the names are a runtime's, but a program may have its own of the same */
+  /* In place of rows, for names that are too many to list; answers an empty hook for the others. */
+  struct hook (*make_hook)(const char *name);
 };
 
 /* The program's own modules, as opposed to runtimes. */

@@ -35,6 +35,9 @@ static unsigned traits_of(const struct image *image) {
   if (image_lookup(image, "__tgt_register_lib")) traits |= MODULE_OFFLOAD;
   if (image_lookup(image, "acc_prof_register") || image_lookup(image, "__tgt_acc_rtl_init")) traits |= MODULE_OPENACC;
   if (image_lookup(image, "GOMP_OFFLOAD_get_name")) traits |= MODULE_GCC_PLUGIN;
+  /* A tool may define both names of the calls that it wraps, but wraps no plain query. */
+  if (image_lookup(image, "PMPI_Type_size") && image_lookup(image, "PMPI_Group_translate_ranks")) traits |= MODULE_MPI;
+  if (image_lookup(image, "pmpi_comm_rank_") || image_lookup(image, "mpi_comm_rank_f08_")) traits |= MODULE_MPI_BINDING;
   return traits;
 }
 

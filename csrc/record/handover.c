@@ -114,5 +114,6 @@ void handover_nothing(void) {
   LOCKED;
   static const struct dp_process nobody;
   if (!spool_choose_paths(&nobody) || may_children_have_recorded()) return;
-  say("nothing was recorded: the program ran no OpenMP or OpenACC construct; `dualprof doctor PROGRAM` says more");
+  say("nothing was recorded: the program ran no OpenMP or OpenACC construct and no MPI call; `dualprof doctor PROGRAM` "
+      "says more");
 }

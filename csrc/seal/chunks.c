@@ -80,6 +80,7 @@ static const struct {
     [DP_NOTE_CLOCK] = {3, 0, "INSERT OR REPLACE INTO clocks VALUES (?, ?, ?, ?)"},
     [DP_NOTE_SYMBOL] = {1, 1, SYMBOL_SQL},
     [DP_NOTE_ENCLOSURE] = {3, 0, NULL},
+    [DP_NOTE_MPI] = {3, 0, NULL},
     [DP_NOTE_FRAME] = {5, 0, "INSERT OR REPLACE INTO frames VALUES (?, ?, ?, ?, ?, ?)"},
     [DP_NOTE_CALLER] = {4, 0, "INSERT OR REPLACE INTO callers VALUES (?, ?, ?, ?, ?)"},
 };
@@ -104,6 +105,7 @@ static bool copy_note(struct sealer *sealer, const struct dp_note *note) {
     text += strlen(text) + 1;
   }
   if (note->type == DP_NOTE_CLOCK) values[3] = sql_time(sealer, (uint64_t)numbers[2]);
+  if (note->type == DP_NOTE_MPI) return mpi_records_copy(sealer, numbers[0], numbers[1], numbers[2]);
   if (note->type == DP_NOTE_ENCLOSURE) slots_add_enclosure(sealer, numbers);
   if (note->type == DP_NOTE_MODULE) symbols_add_module(sealer, numbers[0], numbers[2], (const char *)(numbers + 3));
   if (note->type == DP_NOTE_SITE) symbols_want(sealer, numbers[0], numbers[3], numbers[4], (uint64_t)numbers[5]);

@@ -76,6 +76,9 @@ void block_insert(struct sealer *sealer, const struct dp_block *block, const uin
 /* Changes the content. False if any sample is damaged. */
 bool samples_copy(struct sealer *sealer, struct dp_sample *samples, size_t bytes);
 
+/* False if the array is not all there. */
+bool mpi_records_copy(struct sealer *sealer, int64_t type, int64_t offset, int64_t size);
+
 void slot_snapshot(struct sealer *sealer, const struct dp_chunk *chunk, uint64_t content_offset);
 /* Whether the snapshots hold this block, or were taken before it. */
 bool slots_supersede(const struct sealer *sealer, const struct dp_block *block);

@@ -8,6 +8,7 @@ from attrs import fields_dict, frozen
 from dualprof.correlate import Window
 from dualprof.model import DEVICE_KINDS, NONE, Kind, Process, among
 from dualprof.model.intervals import Coverage
+from dualprof.model.mpi import mpi_time
 from dualprof.model.rows import select
 from dualprof.passes import Pass
 
@@ -18,7 +19,7 @@ class Breakdown:
 
     serial_ns: int
     work_ns: int
-    waiting_ns: int
+    waiting_ns: int  # for other threads, or in an MPI call
     device_ns: int  # the host is in a kernel, copy, allocation or device wait
     paused_ns: int
     unobserved_ns: int = 0  # of processes that found no room for any totals
@@ -65,7 +66,13 @@ def split_process(process: Process, overlap: Overlap | None = None) -> Breakdown
     device = min(max(round(process.device_ns * scale), 0), active)
     waiting = min(max(round(process.waiting_ns * scale), 0), active - device)
     paused = min(max(process.paused_ns, 0), process.duration_ns - active)
-    return Breakdown(process.duration_ns - active - paused, active - waiting - device, waiting, device, paused)
+    in_mpi = min(mpi_time(process).alone_ns, process.duration_ns - active - paused)
+    serial = process.duration_ns - active - paused - in_mpi
+    return Breakdown(serial, active - waiting - device, waiting + in_mpi, device, paused)
+
+
+def waiting_in_regions(process: Process, split: Breakdown) -> int:
+    return max(split.waiting_ns - mpi_time(process).alone_ns, 0)
 
 
 def split_run(processes: Sequence[Process], parts: Sequence[Breakdown]) -> Breakdown:

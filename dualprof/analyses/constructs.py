@@ -11,7 +11,7 @@ from dualprof.model import DEVICE_KINDS, TRANSFER_KINDS, Kind, Location, Process
 _PARTS_OF_OTHERS = {Kind.IMPLICIT_TASK, Kind.JOIN, Kind.TASKGROUP_WAIT, Kind.IMPLICIT_DATA, Kind.ARGUMENTS}
 # Every thread of the team runs these at once, so their time is the mean over the team.
 _TEAM_WIDE = {Kind.LOOP, Kind.SECTIONS, Kind.BARRIER, Kind.WORKSHARE, Kind.DISTRIBUTE, Kind.SCOPE}
-_WITH_BYTES = {*TRANSFER_KINDS, Kind.ALLOC, Kind.FREE}
+_WITH_BYTES = {*TRANSFER_KINDS, Kind.ALLOC, Kind.FREE, Kind.MPI}
 _WITHOUT_WAIT = {Kind.COMPUTE, Kind.DATA, *DEVICE_KINDS} - {Kind.WAIT}
 
 
@@ -45,13 +45,15 @@ def list_constructs(processes: Sequence[Process]) -> list[Construct]:
     """The costliest first. Processes add up."""
     sums: dict[_Key, Totals] = defaultdict(Totals)
     timings: dict[_Key, set[Timing | None]] = defaultdict(set)
-    approximate = set()
+    approximate, matched = set(), set()
     for process in processes:
         for number, totals in process.totals.items():
             site = process.site(number)
             if site.kind and site.kind not in _PARTS_OF_OTHERS:
                 key = _Key(site.model, site.kind, site.location, site.name)
-                sums[key] += totals
+                if number in process.matched_sites:
+                    matched.add(key)
+                sums[key] += totals if site.kind != Kind.MPI or number in process.matched_sites else _unmatched(totals)
                 timings[key].add(process.timing(number))
                 if site.location.approximate:
                     approximate.add((key.kind, key.location))
@@ -60,7 +62,16 @@ def list_constructs(processes: Sequence[Process]) -> list[Construct]:
     rows = [
         _row(key, totals, timings[key], all_ns, (key.kind, key.location) in approximate) for key, totals in sums.items()
     ]
+    rows = [
+        evolve(row, wait_ns=None) if key.kind == Kind.MPI and key not in matched else row
+        for key, row in zip(sums, rows, strict=True)
+    ]
     return sorted(rows, key=lambda row: (-(row.share or 0), -(row.bytes or 0), row.line or 0, row.kind))
+
+
+def _unmatched(totals: Totals) -> Totals:
+    """To the recorder, all of an MPI call is waiting."""
+    return evolve(totals, wait_ns=0)
 
 
 def _join_data_regions(sums: dict[_Key, Totals]) -> None:

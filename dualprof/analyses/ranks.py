@@ -6,7 +6,7 @@ from statistics import fmean
 import numpy as np
 from attrs import frozen
 
-from dualprof.analyses.breakdown import Breakdown
+from dualprof.analyses.breakdown import Breakdown, waiting_in_regions
 from dualprof.model import NONE, Column, Process, Table
 from dualprof.model.context import Metric
 from dualprof.passes import across
@@ -58,7 +58,7 @@ def merge_ranks(processes: Sequence[Process], splits: Sequence[Breakdown]) -> li
             NONE if each.rank is None else each.rank,
             each.start_ns,
             each.end_ns,
-            split.work_ns + split.waiting_ns + split.device_ns,
+            split.work_ns + waiting_in_regions(each, split) + split.device_ns,
         )
         for index, (each, split) in enumerate(zip(processes, splits, strict=True))
     ]

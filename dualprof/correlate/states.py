@@ -24,6 +24,7 @@ _STATES = {
     (Kind.TEAMS,): State.WORK,
     (Kind.PARALLEL,): State.FORK_JOIN,
     WAITING_KINDS: State.WAITING,
+    (Kind.MPI,): State.MPI,
     MUTEX_KINDS: State.LOCKED_OUT,
     DEVICE_KINDS: State.DEVICE,
     TRANSFER_KINDS: State.COPY,
@@ -37,11 +38,12 @@ _OUTSIDE = len(State)
 def classify(kind: Column, parents: Column, in_parallel: Mask) -> tuple[Column, Mask]:
     """Each span's state, and whether its own time is a wait. All that a wait holds is part of it, except tasks."""
     state = np.maximum(_STATE_OF_KIND.take(kind), in_parallel.view(np.uint8))
-    is_wait, is_task = state == int(State.WAITING), kind == int(Kind.TASK)
+    is_wait, is_task = (state == int(State.WAITING)) | (state == int(State.MPI)), kind == int(Kind.TASK)
     waits = is_wait | (state == int(State.LOCKED_OUT))
     if (pick(is_wait, parents, 0) & ~is_task).any():
-        inside = pick(is_wait, pick(nearest(parents, is_wait | is_task), parents), 0) & ~is_task
-        state[inside], waits[inside] = State.WAITING, False
+        around = pick(nearest(parents, is_wait | is_task), parents)
+        inside = pick(is_wait, around, 0) & ~is_task
+        state[inside], waits[inside] = state[around[inside]], False
     return state, waits
 
 

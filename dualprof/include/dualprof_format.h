@@ -58,6 +58,7 @@ enum dp_kind {
   DP_TASKWAIT = 42,
   DP_TASKGROUP_WAIT = 43,
   DP_OTHER_SYNC = 44,
+  DP_MPI_CALL = 45,
 
   DP_KERNEL = 48,
   DP_UPLOAD = 49,
@@ -105,6 +106,14 @@ enum dp_kind {
   DP_CONTENT = 97,       /* the hash of the transfer in FIELD_ID */
   DP_PAUSE = 98,
   DP_RESUME = 99,
+  /* These lie in an MPI call. FIELD_ID ties the two ends of a request together. */
+  DP_MPI_SEND = 100,       /* was begun */
+  DP_MPI_POST = 101,       /* a receive that does not block was begun */
+  DP_MPI_RECEIVE = 102,    /* is complete */
+  DP_MPI_PROBE = 103,      /* found a message, and left it for a receive */
+  DP_MPI_COLLECTIVE = 104, /* was begun */
+  DP_MPI_DONE = 105,       /* a send or a collective that did not block is complete */
+  DP_MPI_CANCELLED = 106,
 
   DP_END = 125,      /* detail: a dp_ending */
   DP_ACQUIRED = 126, /* answers the request just before it; detail: an index that DP_RELEASED repeats */
@@ -141,8 +150,11 @@ enum dp_field {
   DP_FIELD_CONTEXT_HANDLE = 155,
   DP_FIELD_ASYNC_HANDLE = 156,
   DP_FIELD_INSTANCE = 157,
-  DP_FIELD_COST = 158,     /* ticks that the profiler itself spent just before this event */
-  DP_FIELD_CONSTRUCT = 159 /* never written: a reader gives it to a device operation */
+  DP_FIELD_ENVELOPE = 160,     /* peer:24 | tag:32; a collective's is  root:24 | members:28 | dp_mpi_pattern:4 */
+  DP_FIELD_COMMUNICATOR = 161, /* the same number in all its members; left out for MPI_COMM_WORLD */
+  DP_FIELD_TURN = 162,         /* tells a communicator's collectives apart */
+  DP_FIELD_COST = 158,         /* ticks that the profiler itself spent just before this event */
+  DP_FIELD_CONSTRUCT = 159     /* never written: a reader gives it to a device operation */
 };
 
 /* In the detail of a construct or a task creation: another event already counts this run of it. */
@@ -158,7 +170,7 @@ enum dp_ending {
   DP_CANCELLED = 4,
   DP_UNFINISHED = 5 /* never written: a reader gives it to what is open where the timeline ends */
 };
-enum dp_model { DP_OPENMP = 0, DP_OPENACC = 1, DP_USER = 2 };
+enum dp_model { DP_OPENMP = 0, DP_OPENACC = 1, DP_USER = 2, DP_MPI = 3 };
 enum dp_thread_role { DP_THREAD_PROGRAM = 0, DP_THREAD_WORKER = 1, DP_THREAD_HELPER = 2 };
 
 /* What a site's address is. */
@@ -258,6 +270,7 @@ enum dp_note_type {
   DP_NOTE_SYMBOL = 7,   /* numbers: site; texts: the symbol that holds its address. Only in older spools. */
   DP_NOTE_FRAME = 9,    /* numbers: id, parent, dp_frame_owner, module, offset */
   DP_NOTE_CALLER = 10,  /* numbers: site, the site that it copies or itself, its path's last frame, its range or 0 */
+  DP_NOTE_MPI = 12,     /* numbers: a dp_mpi_record_type; the offset and size of an array of such records */
   DP_NOTE_ENCLOSURE = 8 /* numbers: id, a site that is open around a region, the enclosure around that or 0 */
 };
 
@@ -407,6 +420,55 @@ struct dp_sample {
   uint8_t changed_registers; /* since the previous sample; a loop that only waits changes none */
   uint8_t unused;
   uint32_t check; /* makes the sum of all 32-bit words but the tick's 0 */
+};
+
+/* MPI. Peers and roots are ranks in MPI_COMM_WORLD. */
+enum dp_mpi_no_rank { DP_MPI_ANY = -1, DP_MPI_UNKNOWN = -2 };
+#define DP_MPI_WORLD 0
+#define DP_MPI_FINALIZE 1 /* MPI_Finalize counts as the one collective of this communicator */
+#define DP_MPI_LANES 8    /* messages are counted apart by (communicator + tag) modulo this */
+#define DP_MPI_AWAITED 41
+
+/* Who cannot leave a collective before whom has entered it. */
+enum dp_mpi_pattern { DP_MPI_LOOSE = 0, DP_MPI_ALL = 1, DP_MPI_FROM_ROOT = 2, DP_MPI_TO_ROOT = 3 };
+
+/* These records change in place, and are kept whether or not the timeline is. Unused ones are all zero. */
+enum dp_mpi_record_type { DP_MPI_PEERS = 0, DP_MPI_COMMUNICATORS = 1, DP_MPI_THREADS = 2 };
+
+/* The lanes wrap around. A receive with a wildcard is posted to the peer DP_MPI_ANY, and to its own once it is over. */
+struct dp_mpi_peer {
+  int64_t rank;
+  uint64_t messages; /* sent while recording was on */
+  uint64_t bytes;
+  uint32_t sent[DP_MPI_LANES];
+  uint32_t posted[DP_MPI_LANES];
+  uint32_t received[DP_MPI_LANES];
+};
+
+struct dp_mpi_communicator {
+  uint64_t id;
+  uint64_t turns;   /* collectives that this rank has entered */
+  uint32_t members; /* of both groups, if it has two */
+  uint32_t side;    /* 0, or which of two groups has this rank */
+};
+
+struct dp_mpi_awaited {
+  uint64_t communicator;
+  int64_t tag; /* a collective's turn */
+  int32_t peer;
+  uint8_t kind;    /* DP_MPI_SEND, DP_MPI_RECEIVE, DP_MPI_PROBE or DP_MPI_COLLECTIVE */
+  uint8_t pattern; /* of a collective */
+  uint16_t blocks; /* a send that is synchronous, or too large to be buffered */
+};
+
+/* What a thread's current call, or its last fruitless poll, waits for. */
+struct dp_mpi_thread {
+  uint32_t tid;
+  uint32_t count;     /* may be more than are listed */
+  uint32_t needs_one; /* any one of them ends the call */
+  uint32_t poll_site;
+  uint64_t poll_tick; /* since the process started */
+  struct dp_mpi_awaited awaited[DP_MPI_AWAITED];
 };
 
 /* How the sealer hands rows to whichever SQLite its caller has. */

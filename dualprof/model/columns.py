@@ -88,6 +88,7 @@ class State(IntEnum):
     DEVICE = 4  # in a call to a device, other than a copy
     COPY = 5
     FORK_JOIN = 6  # it began a region, and starts or stops the team
+    MPI = 7
 
 
 class Timing(IntEnum):

@@ -16,9 +16,12 @@ ffi.cdef(re.sub(r"^#(pragma|include).*", "", _header, flags=re.MULTILINE))
 dp: Any = ffi.dlopen(None)
 """The header's constants, such as `dp.DP_FORMAT_VERSION`."""
 
+_SHORTER = {"MPI_CALL": "MPI"}  # In C, that name is the model's.
+
 
 def _enum(name: str, c_name: str, prefix: str) -> Any:
     members = {key.removeprefix(prefix): value for key, value in ffi.typeof(f"enum {c_name}").relements.items()}
+    members = {_SHORTER.get(key, key): value for key, value in members.items()}
     make: Any = IntEnum
     return make(name, members, module=__name__)
 

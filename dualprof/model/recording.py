@@ -129,6 +129,9 @@ class Process:
     clocks: Mapping[int, tuple[tuple[int, int], ...]] = field(factory=dict, repr=False)
     facts: Mapping[str, str] = field(factory=dict, repr=False)
     notices: tuple[Notice, ...] = field(default=(), repr=False)
+    mpi_records: tuple[tuple[int, bytes], ...] = field(default=(), repr=False)  # arrays, each with its type
+    # MPI calls whose `wait_ns` is known, which takes the other ranks' timelines.
+    matched_sites: frozenset[int] = field(default=frozenset(), repr=False)
     database: str = field(default="", repr=False)  # the file that holds its timeline
     writable: bool = field(default=False, repr=False)  # whether results may be stored there
     row: int = field(default=0, repr=False)

@@ -15,7 +15,7 @@ from dualprof.units import duration, percent, plural
 
 DEFAULT_TOP = 10
 _BAR_WIDTH = 30
-_MODEL_STYLES = {"openmp": "cyan", "openacc": "green", "user": "magenta"}
+_MODEL_STYLES = {"openmp": "cyan", "openacc": "green", "user": "magenta", "mpi": "yellow"}
 
 
 def print_summary(summary: Summary, top: int | None, group_by: str, arguments: tuple[str, ...] = ()) -> None:
@@ -83,7 +83,7 @@ def _print_ranks(terminal: Terminal, ranks: Ranks) -> None:
 
 
 def construct_title(row: Construct) -> str:
-    if row.kind == "data" and row.name:  # such as "enter data"
+    if row.kind in ("data", "mpi") and row.name:  # such as "enter data"
         return shortened(row.name, 28)
     return f"{row.kind} {shortened(row.name, 28)}" if row.name else row.kind
 

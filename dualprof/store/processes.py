@@ -53,6 +53,7 @@ def read_process(connection: sqlite3.Connection, row: int, run_start_ns: int, si
     start = _bounded(started_ns - run_start_ns)
     clocks = _read_clocks(connection, row, start)
     stacks = rows_of(connection, "stacks", row, "thread tid t:state kind site n:since_ns lock")
+    facts = dict(rows_of(connection, "facts", row, "t:key t:value"))
     stored = dict(zip(names, values, strict=False))
     block_threads, index_is_damaged = list_blocks(connection, row, stored["timeline_events"], "thread tid")
     notices = [Notice(*notice) for notice in rows_of(connection, "warnings", row, "t:code t:message")]
@@ -72,10 +73,18 @@ def read_process(connection: sqlite3.Connection, row: int, run_start_ns: int, si
         threads=_read_threads(connection, row, block_threads),
         stacks=tuple(StackEntry(*entry[:5], start + entry[5], entry[6]) for entry in stacks),  # type: ignore[call-arg]
         clocks=clocks,
-        facts=dict(rows_of(connection, "facts", row, "t:key t:value")),
+        facts=facts,
+        mpi_records=_read_mpi_records(connection, row) if "mpi.size" in facts else (),
         notices=tuple(notices),
         row=row,
     )
+
+
+def _read_mpi_records(connection: sqlite3.Connection, row: int) -> tuple[tuple[int, bytes], ...]:
+    if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'mpi_records'").fetchone():
+        return ()
+    query = f"SELECT {typed_columns('type')}, ifnull(CAST(records AS BLOB), x'') FROM mpi_records WHERE process = ?"
+    return tuple(connection.execute(query, (row,)))
 
 
 def _read_clocks(connection: sqlite3.Connection, row: int, start: int) -> dict[int, tuple[tuple[int, int], ...]]:

@@ -8,7 +8,7 @@ from dualprof.symbols.image import Image, Symbol
 from dualprof.symbols.machine import STUB_SIZE, Use, references
 
 _COMPILER_ENTRY_POINT = re.compile(r"GOMP_|GOACC_|__kmpc_|__tgt_")
-_LIBRARY_ROUTINE = re.compile(r"omp_|ompx_|acc_|kmp_|llvm_omp_")
+_LIBRARY_ROUTINE = re.compile(r"omp_|ompx_|acc_|kmp_|llvm_omp_|mpi_|P?MPI_")
 _LONGEST_CALL = 16
 _LONGEST_TAIL_CHAIN = 4
 _CREATOR_REACH = 200

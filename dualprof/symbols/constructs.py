@@ -60,7 +60,7 @@ BARRIER = Kind(
 )
 SINGLE = Kind(r"GOMP_single_.*start", r"omp (single|(parallel )?workshare)", Trust.SOMETIMES)
 ENDLESS_SINGLE = "GOMP_single_start"  # no call marks its end, so only a barrier right after it shows that
-ROUTINE = Kind(r"(omp|ompx|acc|kmp|llvm_omp)_.*", "", Trust.OWN_LINE)
+ROUTINE = Kind(r"(omp|ompx|acc|kmp|llvm_omp|mpi|P?MPI)_.*", "", Trust.OWN_LINE)
 UNKNOWN = Kind(r".*", r".*", Trust.SOMETIMES)
 
 # The first that matches counts.

@@ -20,7 +20,7 @@ from dualprof.symbols.source import Directive, Source
 
 _MACRO_USE = re.compile(r"\s*(?:[A-Z_][A-Z0-9_]+\s*(?:[({]|for\b|$)|(?i:omp_|acc_|\w*pragma))")
 _NO_CODE = re.compile(r"[\s}]*(?:!.*)?")
-_ROUTINE_CALL = re.compile(r"\b(?:omp|acc)_\w+\s*\(")
+_ROUTINE_CALL = re.compile(r"\b(?:omp|acc|(?i:p?mpi))_\w+\s*\(")
 
 
 class Frame(NamedTuple):

@@ -19,7 +19,7 @@ from tests.support.jobs import QUIET, both_runtimes, messages, preloading, progr
 from tests.support.profiling import LIBRARY, cli, cli_json, execute, record, summary, warning_codes
 from tests.support.toolchains import require
 
-MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
+MPIRUN = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
 RUN = [sys.executable, "-m", "dualprof", "run", "--"]
 LAUNCHERS = {
     "open-mpi-4": "OMPI_COMM_WORLD_RANK={rank} OMPI_COMM_WORLD_SIZE=3 OMPI_MCA_ess_base_jobid={step}",
@@ -48,8 +48,8 @@ def ranks_of(found):
 
 
 def mpi_program(compiler):
-    require("mpirun")
-    flags = subprocess.check_output(["mpicc", "--showme"], text=True).split()[1:]
+    require("mpirun.openmpi")
+    flags = subprocess.check_output(["mpicc.openmpi", "--showme"], text=True).split()[1:]
     return program("rank.c", compiler, "-DWITH_MPI", *flags)
 
 
@@ -70,7 +70,7 @@ def test_twelve_ranks_of_open_mpi(tmp_path, compiler, way):
 
 
 def test_each_mpirun_of_a_recorded_script_is_a_run(tmp_path):
-    require("mpirun")
+    require("mpirun.openmpi")
     step = f"{' '.join(MPIRUN)} -n 2 '{program('rank.c')}'"
     cli(tmp_path, "run", "sh", "-c", f"{step} 1; {step} 5")
     assert [(ranks_of(summary(tmp_path, run)), region_count(summary(tmp_path, run))) for run in (1, 2)] == [
@@ -79,7 +79,7 @@ def test_each_mpirun_of_a_recorded_script_is_a_run(tmp_path):
     ]
 
 
-@pytest.mark.optin  # Debian's MPICH would displace Open MPI's commands.
+@pytest.mark.optin
 @pytest.mark.parametrize("hosts", [[], ["-launcher", "fork", "-hosts", "localhost,127.0.0.1"]])
 def test_real_mpich(tmp_path, hosts):
     if not shutil.which("mpiexec.hydra"):

@@ -68,7 +68,7 @@ def build(source, compiler, *flags, shared=False):
 
 def line_of(source, marker):
     """The number of the one line of `source` that ends in a `// @marker` or `! @marker` comment."""
-    pattern = re.compile(rf"(//|!)\s*(@\S+\s+)*@{re.escape(marker)}(\s+@\S+)*\s*$")
+    pattern = re.compile(rf"(//|!|#)\s*(@\S+\s+)*@{re.escape(marker)}(\s+@\S+)*\s*$")
     lines = [number for number, text in enumerate(Path(source).read_text().split("\n"), 1) if pattern.search(text)]
     assert len(lines) == 1, f"{source} marks {len(lines)} lines with @{marker}"
     return lines[0]

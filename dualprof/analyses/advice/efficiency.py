@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from dualprof.analyses.advice.cause import Study
 from dualprof.analyses.advice.threads.sums import RegionIdle
+from dualprof.analyses.breakdown import waiting_in_regions
+from dualprof.model.mpi import mpi_time
 
 
 @frozen
@@ -35,7 +37,8 @@ def find_efficiency(studies: Sequence[Study]) -> Efficiency | None:
 def _idle_times(study: Study) -> tuple[float, float, float, float]:
     """T, S, L and C. The sums come from the exact totals; the timeline divides them."""
     split, team = study.split, study.team
-    wall = study.process.duration_ns - split.paused_ns
+    wall = study.process.duration_ns - split.paused_ns - mpi_time(study.process).alone_ns
+    split = evolve(split, waiting_ns=waiting_in_regions(study.process, split))
     outside = max(wall - split.work_ns - split.waiting_ns, 0) * (1 - 1 / team)
     regions = study.of(RegionIdle)
     # The threads that a smaller team leaves out are outside the region.

@@ -28,7 +28,7 @@ def list_notes(recording: Recording, studies: Sequence[Study], merged: Sequence[
         )
     team = max((study.team for study in studies), default=0)
     kinds = {site.kind for process in processes for site in process.sites.values()}
-    if not team and kinds and kinds.isdisjoint((Kind.COMPUTE, Kind.KERNEL)):
+    if not team and kinds and kinds.isdisjoint((Kind.COMPUTE, Kind.KERNEL, Kind.MPI)):
         yield Notice(
             "one_thread",
             "no parallel region or kernel ran, so all the work is on one thread; a worksharing loop or a task shares "

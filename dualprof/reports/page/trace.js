@@ -9,6 +9,7 @@ const STATES = [
   { tone: "device", name: "kernel or device call" },
   { tone: "copy", name: "transfer" },
   { tone: "team", name: "starting or stopping a team" },
+  { tone: "waiting", name: "in an MPI call" },
 ];
 const KIND_NAMES = { implicit_task: "thread's part", join: "closing barrier" };
 const SERIAL = 0;

@@ -14,6 +14,7 @@ from dualprof.analyses.advice.threads.sums import RegionIdle, RegionTime
 from dualprof.analyses.advice.wording import PARALLEL_RISK, Case, place
 from dualprof.correlate import Window
 from dualprof.model import DEVICE_KINDS, NONE, Column, Field, Kind, Process
+from dualprof.model.mpi import is_on_other_thread
 from dualprof.model.rows import select
 from dualprof.units import duration
 
@@ -43,11 +44,12 @@ class Gaps:
         self._previous = 0
         self._unclaimed_ns = 0
         self._is_paused: bool | None = None
+        self._other_threads_calls = [number for number, site in process.sites.items() if is_on_other_thread(site)]
 
     def add(self, window: Window) -> None:
         spans = window.with_open(_LANDMARKS)
         spans = spans[spans.region == NONE]
-        skipped = np.concatenate([self._pauses(window), self._hashing(window)], axis=1)
+        skipped = np.concatenate([self._pauses(window), self._hashing(window), self._in_mpi(window)], axis=1)
         start = np.append(np.maximum(spans.start, window.start_ns), skipped[0])
         order = np.argsort(start, kind="stable")
         start, end = start[order], np.append(np.minimum(spans.end, window.end_ns), skipped[1])[order]
@@ -79,6 +81,11 @@ class Gaps:
         times = np.concatenate([[self._reach if from_the_start else window.start_ns], switches.start, [window.end_ns]])
         self._is_paused = bool(states[-1]) if len(pauses) else self._is_paused
         return np.stack([times[:-1][states], times[1:][states]])
+
+    def _in_mpi(self, window: Window) -> Column:
+        calls = window.with_open((Kind.MPI,))
+        calls = calls[(calls.region == NONE) & ~np.isin(calls.site, self._other_threads_calls)]
+        return np.stack([np.maximum(calls.start, window.start_ns), np.minimum(calls.end, window.end_ns)])
 
     def _hashing(self, window: Window) -> Column:
         if self._process.facts.get("hash") != "1":
@@ -134,8 +141,8 @@ class Serial(Cause):
         alone = f"One thread works alone for {duration(self.time_ns)}"
         each = f" ({self.count:,} times {case.each(self.time_ns)})" if self.count > 1 else ""
         team = f"The saving is that of spreading it over {case.team} threads."
-        if case.process.rank is not None:
-            team += " Time in MPI calls is part of it."
+        if case.process.rank is not None and not case.process.has(Kind.MPI):
+            team += " No MPI call was recorded, so any time in MPI is part of it."
         loops = f"put {case.directive('parallel for')} on its loops"
         if self.where == "alone":
             return (
