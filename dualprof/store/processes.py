@@ -13,7 +13,7 @@ from dualprof.store.database import typed_columns
 PROCESS_TABLES = (
     *("facts", "warnings", "threads", "modules", "sites"),
     *("totals", "stacks", "clocks", "blocks", "results"),
-    *("frames", "callers", "functions", "samples"),
+    *("frames", "callers", "functions", "samples", "mpi_records"),
 )
 _LONGEST_NS = 2**58  # nine years; sums of damaged times must still fit 64 bits
 
@@ -81,7 +81,7 @@ def read_process(connection: sqlite3.Connection, row: int, run_start_ns: int, si
 
 
 def _read_mpi_records(connection: sqlite3.Connection, row: int) -> tuple[tuple[int, bytes], ...]:
-    if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'mpi_records'").fetchone():
+    if not has_table(connection, "mpi_records"):
         return ()
     query = f"SELECT {typed_columns('type')}, ifnull(CAST(records AS BLOB), x'') FROM mpi_records WHERE process = ?"
     return tuple(connection.execute(query, (row,)))

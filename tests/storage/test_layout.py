@@ -25,7 +25,7 @@ def as_cffi_sees_it():
 def test_sizes_offsets_and_numbers_equal_the_compilers(tmp_path, compiler):
     values = as_cffi_sees_it()
     assert {"DP_END", "DP_SPOOL_MAGIC", "offsetof(struct dp_slot, regions)"} < set(values)
-    prints = "".join(f'printf("%llu\\n", (unsigned long long)({expression}));\n' for expression in values)
+    prints = "".join(f'printf("%lld\\n", (long long)({expression}));\n' for expression in values)
     headers = "".join(f"#include <{name}.h>\n" for name in ("stddef", "stdio", "dualprof_format"))
     (tmp_path / "layout.c").write_text(f"{headers}int main(void) {{\n{prints}}}\n")
     printed = subprocess.check_output([build(tmp_path / "layout.c", compiler, "-Idualprof/include")]).split()
