@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from attrs import evolve
 
 from dualprof.analyses.advice import Advice, advise
+from dualprof.analyses.hotspots import Hotspots, find_hotspots
 from dualprof.analyses.runs import RunInfo, describe_run
 from dualprof.analyses.status import Status, find_status
 from dualprof.analyses.summary import Summary, summarize
@@ -96,6 +97,19 @@ class Run:
     def advice(self, *, scheduler: str | None = None) -> Advice:
         with using_scheduler(scheduler):
             return advise(self._recording)
+
+    def hotspots(
+        self,
+        by: str = "function",
+        *,
+        inside: str | None = None,
+        start_ns: int | None = None,
+        end_ns: int | None = None,
+        scheduler: str | None = None,
+    ) -> Hotspots:
+        """`by` is "function", "line" or "path". `inside` is a construct's "FILE:LINE", a range or a function."""
+        with using_scheduler(scheduler):
+            return find_hotspots(self._recording, by, inside, start_ns, end_ns)
 
     def status(self) -> Status:
         return find_status(self._recording)

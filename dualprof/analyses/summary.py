@@ -1,12 +1,13 @@
 """Where a run's time went."""
 
-from attrs import frozen
+from attrs import field, frozen
 
 from dualprof.analyses.advice import Advice, Efficiency, Finding, advice_passes, advise
 from dualprof.analyses.binding import bindings
 from dualprof.analyses.breakdown import Breakdown, Concurrency, split_process, split_run
 from dualprof.analyses.constructs import Construct, list_constructs
 from dualprof.analyses.devices import DeviceUse, Offload, summarize_offload
+from dualprof.analyses.hotspots import ActivityTimes, Hotspot, profiles_of, sum_activity
 from dualprof.analyses.ranks import Ranks, compare_ranks, merge_ranks
 from dualprof.model import Notice, Process, Recording
 from dualprof.passes import Results, walk
@@ -49,6 +50,9 @@ class Summary:
     efficiency: Efficiency | None
     warnings: tuple[Notice, ...]
     rank: int | None = None  # the one that was chosen
+    hotspots: tuple[Hotspot, ...] = ()  # the first functions
+    activity: ActivityTimes = field(factory=ActivityTimes)
+    cpu_ns: int = field(default=0, metadata={"json": False})  # of all functions
 
 
 def summarize(recording: Recording, results: Results | None = None, advice: Advice | None = None) -> Summary:
@@ -78,6 +82,9 @@ def summarize(recording: Recording, results: Results | None = None, advice: Advi
         efficiency=advice.efficiency,
         warnings=tuple(notice for notice in advice.warnings if notice.code not in _ONLY_FOR_ADVICE),
         rank=recording.rank,
+        hotspots=advice.hotspots,
+        activity=sum_activity(profiles_of(processes, results)),
+        cpu_ns=advice.cpu_ns,
     )
 
 

@@ -15,6 +15,7 @@ _ALLOCATIONS_A_COLLECTION = 100_000  # Python's own 700 spends a tenth of a shor
 COMMANDS = {
     "run": "record a program",
     "summarize": "show where the time went",
+    "hotspots": "show the functions, lines and call paths that took the CPU time",
     "advise": "say what to change, and what it would save",
     "diff": "set two runs side by side",
     "report": "write one self-contained HTML page",

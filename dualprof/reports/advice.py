@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 from dualprof.analyses.advice import MIN_SHARE, Advice, Efficiency, Finding
+from dualprof.reports.hotspots import print_top_hotspots
 from dualprof.reports.terminal import Cell, Terminal, run_title, shortened
 from dualprof.units import duration, percent, plural, size
 
 DEFAULT_TOP = 5
 _NAMED_PLACES = 4
+_LARGE_SHARE = 0.2  # if all findings save less, the code's own speed matters more
 # With one of these, finding nothing does not show that there is nothing.
 _BLINDING = (
     "empty",
@@ -59,6 +61,8 @@ def print_advice(advice: Advice, top: int | None = None) -> None:
             terminal.line("No findings, but this run cannot show that the program is clean: see the notes.")
         else:
             terminal.line(("This run is clean", "bold green"), f": no cause costs {MIN_SHARE:.0%} of it or more.")
+    if sum(finding.saving_ns for finding in advice.findings) < _LARGE_SHARE * advice.wall_ns:
+        print_top_hotspots(terminal, advice.hotspots[:DEFAULT_TOP], advice.cpu_ns)
     terminal.notices(advice.warnings)
 
 

@@ -9,6 +9,7 @@ from dualprof.analyses.ranks import METRICS, Ranks
 from dualprof.analyses.summary import Summary
 from dualprof.quoting import suggestion
 from dualprof.reports.advice import print_efficiency, print_top_findings
+from dualprof.reports.hotspots import print_activity, print_top_hotspots
 from dualprof.reports.offload import print_offload
 from dualprof.reports.terminal import Cell, Terminal, command_line, moment, run_title, shortened
 from dualprof.units import duration, percent, plural
@@ -24,6 +25,7 @@ def print_summary(summary: Summary, top: int | None, group_by: str, arguments: t
     _print_head(terminal, summary)
     _print_breakdown(terminal, summary)
     print_efficiency(terminal, summary.efficiency)
+    print_activity(terminal, summary.activity)
     if summary.ranks:
         _print_ranks(terminal, summary.ranks)
     top = DEFAULT_TOP if top is None else top
@@ -31,6 +33,7 @@ def print_summary(summary: Summary, top: int | None, group_by: str, arguments: t
         _print_constructs(terminal, summary.constructs, top)
     if summary.offload:
         print_offload(terminal, summary.offload, group_by, max(top // 2, 1))
+    print_top_hotspots(terminal, summary.hotspots[: max(top // 2, 1)], summary.cpu_ns)
     print_top_findings(terminal, summary.findings, summary.wall_ns, suggestion("advise", arguments))
     terminal.notices(summary.warnings)
 

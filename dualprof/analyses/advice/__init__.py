@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from dualprof.analyses.advice.cause import Study
 from dualprof.analyses.advice.efficiency import Efficiency, find_efficiency
@@ -16,11 +16,14 @@ from dualprof.analyses.binding import usable_cpus
 from dualprof.analyses.breakdown import Concurrency, Overlap, split_process
 from dualprof.analyses.caveats import list_caveats
 from dualprof.analyses.devices import DeviceUse
+from dualprof.analyses.hotspots import Hotspot, Profile, Weigh, list_hotspots, profiles_of, sampling_notices
 from dualprof.analyses.ranks import merge_ranks
 from dualprof.model import Notice, Process, Recording
 from dualprof.passes import Results, Starter, walk
 
 __all__ = ["MIN_SHARE", "Advice", "Efficiency", "Finding", "advice_passes", "advise"]
+
+_HOTSPOTS = 10
 
 
 @frozen
@@ -31,12 +34,15 @@ class Advice:
     efficiency: Efficiency | None  # None without parallel regions on the host
     warnings: tuple[Notice, ...]
     rank: int | None = None  # the one that was chosen
+    hotspots: tuple[Hotspot, ...] = ()  # the first functions
+    cpu_ns: int = field(default=0, metadata={"json": False})  # of all functions
 
 
 def advice_passes(max_events: int | None = None) -> list[Starter]:
     """The summary has the same, so that each finds what the other stored. `max_events` is for each process."""
     return [
         partial(Search, max_events=max_events),
+        partial(Weigh, max_events=max_events),
         Concurrency,
         DeviceUse,
         *(own for kind in CAUSES for own in kind.passes),
@@ -47,21 +53,25 @@ def advise(recording: Recording, results: Results | None = None) -> Advice:
     """`results` are those of a walk with `advice_passes`, if the caller has made one."""
     processes = recording.processes
     results = results or walk(processes, advice_passes())
-    studies = list(map(_study, processes, results.of(Search), results.of(Concurrency)))
+    profiles = profiles_of(processes, results)
+    studies = list(map(_study, processes, results.of(Search), results.of(Concurrency), profiles))
     ranks = merge_ranks(processes, [study.split for study in studies])
     causes = (enumerate(kind.find_in_run(studies, results)) for kind in CAUSES)
     found = [(index, cause) for of_kind in causes for index, own in of_kind for cause in own]
     findings = list_findings(recording, studies, ranks, found)
     caveats = list_caveats(recording, [each.teams for each in results.of(Search)])
     warnings = (*results.notices, *list_notes(recording, studies, ranks), *caveats)
-    return Advice(recording.number, recording.wall_ns, findings, find_efficiency(studies), warnings, recording.rank)
+    warnings += tuple(notice for notice in sampling_notices(profiles) if notice not in warnings)
+    hot = [row for row in list_hotspots(profiles) if row.self_ns]
+    advice = Advice(recording.number, recording.wall_ns, findings, find_efficiency(studies), warnings, recording.rank)
+    return evolve(advice, hotspots=tuple(hot[:_HOTSPOTS]), cpu_ns=sum(row.self_ns for row in hot))
 
 
-def _study(process: Process, found: Found, overlap: Overlap) -> Study:
+def _study(process: Process, found: Found, overlap: Overlap, profile: Profile) -> Study:
     team = found.teams.largest
     if not team and found.until_ns is not None and process.active_ns > process.device_ns:
         team = process.thread_count
     split, evidence = split_process(process, overlap), list(evidence_in(found.records))
     threads = min(team, usable_cpus(process))
-    study = Study(process, split, evidence, found.until_ns, found.limited, team, threads, overlap.region_share)
+    study = Study(process, split, evidence, found.until_ns, found.limited, team, threads, overlap.region_share, profile)
     return study if found.until_ns is None else evolve(study, evidence=extrapolate(study))

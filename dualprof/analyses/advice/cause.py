@@ -10,6 +10,7 @@ from attrs import evolve, frozen
 from dualprof.analyses.advice.evidence import Evidence, amount
 from dualprof.analyses.advice.wording import Case
 from dualprof.analyses.breakdown import Breakdown
+from dualprof.analyses.hotspots import Profile
 from dualprof.model import Process, Site
 from dualprof.passes import Results, Starter
 
@@ -29,6 +30,7 @@ class Study:
     team: int  # the most threads that worked in one region, nested teams included; 0 if none was seen
     threads: int  # those of the team that can run at once
     share: float  # of a region's time, what counts: regions that different threads run at once share the wall clock
+    profile: Profile  # its samples
 
     def of(self, kind: type[_E]) -> list[_E]:
         return [each for each in self.evidence if isinstance(each, kind)]

@@ -1,0 +1,73 @@
+"""A process's weighed samples with their call paths, which all that is said about samples starts from."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+from attrs import evolve, frozen
+
+from dualprof.analyses.hotspots.weighing import Weigh, WeighEach, Weighed
+from dualprof.correlate.paths import CallPath, CallPaths, call_paths, sites_of
+from dualprof.model import Column, Mask, Notice, Process
+from dualprof.model.samples import Activity
+from dualprof.passes import Results
+from dualprof.units import plural
+
+
+@frozen(eq=False, slots=False)
+class Profile:
+    process: Process
+    paths: CallPaths
+    samples: Weighed  # each one, or their sums, by the pass that was walked
+    damaged: int = 0
+    is_estimated: bool = False  # the timeline did not reach all samples
+
+    @cached_property
+    def activity(self) -> Column:
+        return self.paths.activities(self.samples)
+
+    @property
+    def is_own(self) -> Mask:
+        """Which samples are the program's work: no runtime's, and no waiting."""
+        return np.isin(self.activity, (Activity.USER, Activity.IO))
+
+    def where(self, rows: Mask) -> "Profile":
+        return evolve(self, samples=self.samples[rows])
+
+    def during(self, start_ns: int, end_ns: int) -> "Profile":
+        """For the samples of `WeighEach`."""
+        return self.where((self.samples.time >= start_ns) & (self.samples.time <= end_ns))
+
+    def is_inside(self, sites: Collection[int]) -> Mask:
+        scopes, which = np.unique(self.samples.scope, return_inverse=True)
+        around = (sites_of(self.paths.tree, scope) for scope in scopes.tolist())
+        return np.array([any(site in sites for site in each) for each in around], bool)[which]
+
+    def by_path(self, *amounts: Column) -> Iterator[tuple[CallPath, list[int]]]:
+        """The sums of these columns, where any is not 0. A path may come more than once."""
+        frames, which = np.unique(self.samples.frame, return_inverse=True)
+        sums = np.stack([np.bincount(which, each, len(frames)) for each in amounts], axis=1).astype(np.int64)
+        some = sums.any(axis=1)
+        return zip(map(self.paths.of, frames[some].tolist()), sums[some].tolist(), strict=True)
+
+
+def profiles_of(processes: Sequence[Process], results: Results) -> list[Profile]:
+    """From a walk with `Weigh`."""
+    found = []
+    for process, paths, weights in zip(processes, call_paths(processes), results.of(Weigh), strict=True):
+        samples = Weighed(**{name: np.array(column, np.int64) for name, column in weights.columns.items()})
+        found.append(Profile(process, paths, samples, weights.damaged, weights.is_estimated))
+    return found
+
+
+def detailed_profiles_of(processes: Sequence[Process], results: Results) -> list[Profile]:
+    """From a walk with `WeighEach`."""
+    return list(map(Profile, processes, call_paths(processes), results.of(WeighEach)))
+
+
+def sampling_notices(profiles: Sequence[Profile]) -> Iterator[Notice]:
+    yield from dict.fromkeys(notice for profile in profiles for notice in profile.paths.notices)
+    if damaged := sum(profile.damaged for profile in profiles):
+        yield Notice("damaged", f"{plural(damaged, 'damaged sample')} had to be left out")
+    if lost := sum(profile.process.number("lost_samples") for profile in profiles):
+        yield Notice("lost_samples", f"{plural(lost, 'sample')} could not be stored, so hotspots may lack their time")
