@@ -30,7 +30,8 @@ struct errand {
 
 static THREAD_LOCAL bool is_apart;
 
-__attribute__((noinline)) pid_t run_cloned(int (*function)(void *), void *argument, int flags) {
+/* The caller sleeps meanwhile, and lends its stack. */
+__attribute__((noinline)) static pid_t run_cloned(int (*function)(void *), void *argument, int flags) {
   enum { ROOM_FOR_THIS_CALL = 512 };
   uintptr_t stack = ((uintptr_t)__builtin_frame_address(0) - ROOM_FOR_THIS_CALL) & -(uintptr_t)64;
   return __clone(function, (void *)stack, flags | CLONE_VM | CLONE_VFORK, argument, NULL, NULL, NULL);
@@ -40,12 +41,14 @@ bool close_all_descriptors(void) { return syscall(CLOSE_RANGE_CALL, 0, UINT_MAX,
 
 static int run_errand(void *data) {
   struct errand *errand = data;
-  if (errand->shares_table && !close_all_descriptors()) return 0;
   /* A copy of the table may be full. */
   if (!errand->shares_table) syscall(SYS_close, 0);
-  errand->answer = errand->work(errand->context);
-  errand->ran = true;
-  return 0;
+  if (!errand->shares_table || close_all_descriptors()) {
+    errand->answer = errand->work(errand->context);
+    errand->ran = true;
+  }
+  /* If this returned, an old glibc would end the whole process. */
+  return (int)syscall(SYS_exit, 0);
 }
 
 /* The thread is unknown to the C library, and takes the sleeping one's place: its variables, errno and locks. */

@@ -24,7 +24,5 @@ uint64_t process_stat(pid_t pid, int field);
 
 enum { STAT_PARENT = 4, STAT_START_TIME = 22 };
 
-/* Runs `function` in a thread or process that shares our memory and stack, while this thread sleeps. Needs a guard. */
-pid_t run_cloned(int (*function)(void *), void *argument, int flags);
 /* Answers false where the kernel cannot do it in one call. */
 bool close_all_descriptors(void);

@@ -29,15 +29,12 @@ __attribute__((used)) void seal_program(char **stack) {
   _exit((int)obstacle);
 }
 
-struct command {
-  const char *const *arguments;
-  char **environment;
-};
+/* By this name no sanitizer takes it for a fork. An old glibc's `clone` would leave our thread without its id. */
+pid_t __vfork(void) __attribute__((returns_twice));
 
 /* The program's limits are not meant for us, and its streams are not ours to write to. */
-static int execute_command(void *data) {
+static int execute_command(const char *const *arguments, char **environment) {
   static const int limits[] = {RLIMIT_NOFILE, RLIMIT_AS, RLIMIT_DATA};
-  const struct command *command = data;
   for (size_t i = 0; i < COUNT_OF(limits); i++) {
     struct rlimit limit;
     if (getrlimit(limits[i], &limit) == 0) setrlimit(limits[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
@@ -46,8 +43,14 @@ static int execute_command(void *data) {
   if (!close_all_descriptors()) {
     for (int file = 0; file < 16; file++) file_close(file);
   }
-  syscall(SYS_execve, command->arguments[0], command->arguments, command->environment);
+  syscall(SYS_execve, arguments[0], arguments, environment);
   return NOT_STARTED;
+}
+
+__attribute__((noinline)) static pid_t start_command(const char *const *arguments, char **environment) {
+  pid_t child = __vfork();
+  if (child == 0) syscall(SYS_exit, execute_command(arguments, environment));
+  return child;
 }
 
 /* What the program preloads must not run a second time. */
@@ -85,7 +88,7 @@ const char *seal_in_own_process(const struct seal_request *request) {
                              request->spool,
                              request->trace,
                              NULL};
-  pid_t sealer = run_cloned(execute_command, &(struct command){arguments, environment_without_loaders()}, SIGCHLD);
+  pid_t sealer = start_command(arguments, environment_without_loaders());
   int status = 0;
   if (sealer < 0) return "no process could be started to do it";
   while (syscall(SYS_wait4, sealer, &status, 0, NULL) < 0 && errno == EINTR) continue;
