@@ -1,11 +1,15 @@
-"""The library works when it is built by clang, and for AArch64."""
+"""The library works when it is built by clang, for AArch64, and for glibc 2.17."""
 
+import os
 import shutil
 
 import pytest
+from attrs import evolve
 
 from dualprof import capabilities
+from tests.support import duties, openmp
 from tests.support.aarch64 import CROSS, EMULATOR, SYSTEM_ROOT, preloading
+from tests.support.conda import TARGET, install_gcc
 from tests.support.loading import (
     BOTH_MODELS,
     OPENACC_OUTPUT,
@@ -19,10 +23,11 @@ from tests.support.loading import (
     recorded,
     renamed_libgomp_with,
 )
-from tests.support.profiling import LIBRARY, execute, record
+from tests.support.profiling import LIBRARY, counts, execute, record, summary
 from tests.support.toolchains import require
 
-pytestmark = pytest.mark.optin
+pytestmark = [pytest.mark.optin, pytest.mark.timeout(900)]
+NO_SQLITE, NOT_STARTED = 64, 127
 
 
 @pytest.fixture(scope="module")
@@ -74,3 +79,49 @@ def test_aarch64_modules_keep_their_own_libgomp(on_aarch64, tmp_path):
         "critical": 9,
         "compute": 10,
     }
+
+
+@pytest.mark.parametrize("name", [name for name in openmp.COUNTED if name.endswith(".c")])
+def test_aarch64_counts(name, on_aarch64, tmp_path):
+    command = [*EMULATOR, cross_build(tmp_path / "work", openmp.PROGRAMS / name, "-fopenmp")]
+    alone = execute(command, tmp_path, openmp.ENVIRONMENT)
+    assert execute(command, tmp_path, {**on_aarch64, **openmp.ENVIRONMENT}).stdout == alone.stdout
+    # The emulator gives its own age as the program's, so the source is not read, and a copied call has its own row.
+    found = summary(tmp_path)
+    found = evolve(found, constructs=[row for row in found.constructs if row.count])
+    assert openmp.differences(found, name, openmp.Setup("gcc")) == []
+
+
+def test_aarch64_floating_point_flags(on_aarch64, tmp_path):
+    work = cross_build(tmp_path / "work", duties.PROGRAMS / "rounding.c", "-fopenmp", "-lm")
+    assert execute([*EMULATOR, work], tmp_path, on_aarch64).stdout == "0\n"
+    assert sorted(counts(summary(tmp_path), "critical").values()) == [9, 30_000]
+
+
+def test_aarch64_library_starts_as_the_sealer(on_aarch64, tmp_path):
+    """The emulator cannot start it at exit, and Debian's cross packages have no SQLite."""
+    library = on_aarch64["QEMU_SET_ENV"].removeprefix("LD_PRELOAD=")
+    sealer = [*EMULATOR, SYSTEM_ROOT / "lib" / "ld-linux-aarch64.so.1", library]
+    execute([*sealer, "spool", "trace.db"], tmp_path, status=NO_SQLITE)
+    execute(sealer, tmp_path, status=NOT_STARTED)
+
+
+def test_glibc_2_17(tmp_path):
+    compiler = install_gcc(tmp_path / "old", 12, "sysroot_linux-64=2.17", "libsqlite")
+    system = tmp_path / "old" / TARGET / "sysroot" / "lib64"
+    library = build_recorder(tmp_path / "build", compiler)
+
+    def built(name, *arguments):
+        execute([compiler, "-O2", "-g", *arguments, f"-Wl,--dynamic-linker={system}/ld-2.17.so", "-o", name], tmp_path)
+        return tmp_path / name
+
+    work = built("work", WORK, PROGRAMS / "main.c", *BOTH_MODELS)
+    module = built("libwork.so", WORK, *BOTH_MODELS, "-shared", "-fPIC")
+    opener = built("opener", PROGRAMS / "opener.c", "-D_GNU_SOURCE", "-ldl")
+    ways = [([work], "LD_PRELOAD"), ([work], "ACC_PROFLIB"), ([opener, "now", module, "work", module], "LD_PRELOAD")]
+    for number, (command, variable) in enumerate(ways):
+        (folder := tmp_path / f"run{number}").mkdir()
+        environment = {variable: library, "LD_LIBRARY_PATH": f"{system}:{tmp_path}/old/lib", **TWO_THREADS}
+        assert OPENMP_OUTPUT + OPENACC_OUTPUT in execute(command, folder, environment).stdout
+        assert os.listdir(folder) == ["trace.db"]
+        assert recorded(folder) == expected()

@@ -67,7 +67,8 @@ UNKNOWN = Kind(r".*", r".*", Trust.SOMETIMES)
 _KINDS = (
     Kind(r"GOMP_(critical|critical_name)_start|__kmpc_critical.*", r"omp critical", Trust.OWN_LINE),
     Kind(r"GOMP_(critical|critical_name)_end", r"omp critical", Trust.END),
-    Kind(r"GOMP_taskwait.*", r"omp taskwait", Trust.OWN_LINE),
+    Kind(r"GOMP_taskwait_depend.*", r"omp taskwait", Trust.SOMETIMES, lambda wait: "depend" in wait.clauses),
+    Kind(r"GOMP_taskwait", r"omp taskwait", Trust.OWN_LINE, lambda wait: "depend" not in wait.clauses),
     Kind(r"GOMP_taskyield", r"omp taskyield", Trust.OWN_LINE),
     Kind(r"GOMP_taskgroup_start", r"omp taskgroup", Trust.SOMETIMES),
     Kind(r"GOMP_taskgroup_end", r"omp taskgroup", Trust.END),

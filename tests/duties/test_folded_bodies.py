@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from dualprof import capabilities
+from tests.support.conda import install_gcc
 from tests.support.duties import PROGRAMS, line, program
 from tests.support.profiling import counts, execute, record, summary
 from tests.support.toolchains import require
@@ -36,10 +37,7 @@ def test_bodies_that_the_linker_folded(tmp_path):
 @pytest.mark.optin
 @pytest.mark.timeout(900)
 def test_bodies_that_gcc_16_folded(tmp_path):
-    require("micromamba")
-    install = ["micromamba", "create", "-y", "-c", "conda-forge", "--prefix", tmp_path / "gcc", "gcc_impl_linux-64=16"]
-    execute(install, tmp_path, timeout=800)
-    compiler = tmp_path / "gcc" / "bin" / "x86_64-conda-linux-gnu-gcc"
+    compiler = install_gcc(tmp_path / "gcc", 16)
     execute([compiler, "-O2", "-g", "-fopenmp", PROGRAMS / NAME, "-o", "folded"], tmp_path)
     record([tmp_path / "folded"], tmp_path)
     assert counts(summary(tmp_path), "parallel", "task") == EXPECTED
