@@ -15,6 +15,7 @@
 #include "ompt/ompt.h"
 #include "record/control.h"
 #include "record/recording.h"
+#include "sampling/sampling.h"
 
 /* Copies of different versions may meet, so this only ever grows at its end. */
 struct owner {
@@ -36,13 +37,14 @@ __asm__(
     ".balign 8\ndualprof_owner: .zero 8\n.popsection");
 
 static const struct hook_table *const hook_tables[] = {
-    &gomp_hooks, &gomp_plugin_hooks, &ompt_hooks,       &ompt_offload_hooks, &nvtx_hooks,
-    &mpi_hooks,  &mpi_fortran_hooks, &mpi_python_hooks, &ending_hooks,       NULL};
+    &gomp_hooks,        &gomp_plugin_hooks, &ompt_hooks,   &ompt_offload_hooks, &nvtx_hooks,     &mpi_hooks,
+    &mpi_fortran_hooks, &mpi_python_hooks,  &ending_hooks, &sampling_hooks,     &blocking_hooks, NULL};
 
 static void modules_loaded(void) {
   GUARDED;
   if (!hooks_are_needed()) return;
   recording_expect_events();
+  sampling_start();
   nvtx_announce();
   hooks_prepare_modules(hook_tables, acc_attach_to_libgomp);
 }

@@ -13,6 +13,7 @@ def attach(environment: dict[str, str], group: str | None = None) -> None:
     _add_library(environment)
     run_id = (f"{group}." if group else "") + os.urandom(8).hex()
     environment["DUALPROF_RUN"] = run_id + (f":{os.getcwd()}" if os.stat(".").st_nlink else "")
+    environment["DUALPROF_RUN_PID"] = "0"  # Being set at all makes sampling the default.
 
 
 def group_of(run_id: str) -> str | None:

@@ -8,7 +8,7 @@ SOURCES = Path(__file__).resolve().parents[1] / "csrc"
 # From the top. The folders of one layer do not include each other; "" stands for the files in csrc/ itself.
 LAYERS = (
     ("", "launch"),
-    ("ompt", "gomp", "annotations", "mpi"),
+    ("ompt", "gomp", "annotations", "mpi", "sampling"),
     ("acc_prof",),
     ("device", "interpose"),
     ("record",),

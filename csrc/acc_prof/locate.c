@@ -1,28 +1,25 @@
 #include "acc_prof/locate.h"
 
-#include <errno.h>
-#include <execinfo.h>
 #include <stdio.h>
 
 #include "borrow/guard.h"
+#include "process/unwind.h"
 
 enum { DEEPEST_CALL = 16, ATTRIBUTES_SIZE = 512 };
 
-static bool is_ours(const void *address) {
-  LOCKED;
-  const struct module *module = module_at(address);
-  return module && module->traits & MODULE_DUALPROF;
-}
-
 struct place acc_place_by_unwinding(void) {
-  void *frames[DEEPEST_CALL];
-  int saved_errno = errno, count = backtrace(frames, DEEPEST_CALL), first = 0;
-  errno = saved_errno;
-  while (first < count && in_runtime(frames[first])) first++;
-  /* A runtime that is linked into the program: its dispatcher, then its entry point, then the caller. */
-  if (first > 0 && first < count && is_ours(frames[first - 1])) first += 2;
-  return first < count ? (struct place){frames[first], DP_ADDRESS_RETURN, NULL, NULL}
-                       : (struct place){.role = DP_ADDRESS_NONE};
+  GUARDED;
+  struct unwinder unwinder;
+  unwind_from_here(&unwinder);
+  /* A runtime that is linked into the program has a dispatcher and an entry point between us and the caller. */
+  int unmarked_frames = 2;
+  for (int depth = 0; depth < DEEPEST_CALL; depth++) {
+    const void *address = (const void *)(unwinder.address + 1);
+    if (unwinder.code.owner == DP_OF_RUNTIME) unmarked_frames = 0;
+    if (!in_runtime(address) && unmarked_frames-- <= 0) return (struct place){address, DP_ADDRESS_RETURN, NULL, NULL};
+    if (unwind_step(&unwinder) != UNWIND_MORE) break;
+  }
+  return (struct place){.role = DP_ADDRESS_NONE};
 }
 
 static void format_attributes(char attributes[ATTRIBUTES_SIZE], struct acc_event event, enum timing timing) {

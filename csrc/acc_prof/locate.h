@@ -31,6 +31,8 @@ HOT_INLINE uint32_t acc_site(const struct thread *thread, struct acc_event event
     key = place_key(place, kind, variant);
   }
   uint32_t site;
-  if (LIKELY(site_find(key, &site))) return site;
-  return acc_add_site(key, event, &(struct place){place.address, place.role, NULL, place.callee}, kind, name);
+  if (UNLIKELY(!site_find(key, &site))) {
+    site = acc_add_site(key, event, &(struct place){place.address, place.role, NULL, place.callee}, kind, name);
+  }
+  return has_callers(kind, place.role) ? site_for_caller(site, kind) : site;
 }

@@ -2,6 +2,7 @@
 #pragma once
 #include <errno.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/base.h"
@@ -29,3 +30,6 @@ static inline bool read_all(int file, void *bytes, size_t size, uint64_t offset)
 static inline int64_t modification_ns(const struct stat *status) {
   return status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec;
 }
+
+/* Older C libraries lack gettid. */
+static inline pid_t gettid_now(void) { return (pid_t)syscall(SYS_gettid); }

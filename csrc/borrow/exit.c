@@ -11,9 +11,9 @@
 #include "borrow/files.h"
 #include "borrow/guard.h"
 #include "borrow/memory.h"
+#include "borrow/private_signal.h"
 
-/* glibc keeps this signal for setuid, and lets no thread block it or wait for it. */
-enum { STOP_SIGNAL = __SIGRTMIN + 1, PATIENCE_S = 2, MAX_SWEEPS = 8 };
+enum { PATIENCE_S = 2, MAX_SWEEPS = 8 };
 
 void __cxa_finalize(void *module);
 extern void __tsan_init(void) __attribute__((weak));
@@ -25,21 +25,9 @@ void exit_finish_programs_part(void) {
   fcloseall();          /* in glibc it only flushes, as exit does */
 }
 
-static void sleep_for_ever(int signal_number) {
-  (void)signal_number;
+static void sleep_for_ever(int number, siginfo_t *info, void *context) {
+  (void)number, (void)info, (void)context;
   for (;;) syscall(SYS_ppoll, NULL, 0, NULL, NULL, 0);
-}
-
-/* Straight to the kernel, because the C library refuses the signal. The handler never returns. */
-static void set_handler(int signal_number, void (*handler)(int)) {
-  enum { HAS_RESTORER = 0x04000000 };
-  struct {
-    void (*handler)(int);
-    unsigned long flags;
-    void (*restorer)(int);
-    uint64_t mask;
-  } action = {handler, HAS_RESTORER, handler, UINT64_MAX};
-  syscall(SYS_rt_sigaction, signal_number, &action, NULL, sizeof action.mask);
 }
 
 struct sweep {
@@ -53,12 +41,12 @@ static bool signal_threads(void *context) {
   struct sweep *sweep = context;
   int folder = file_open("/proc/self/task", O_RDONLY | O_DIRECTORY);
   if (folder < 0) return false;
-  pid_t process = getpid(), sweeper = (pid_t)syscall(SYS_gettid);
+  pid_t process = getpid(), sweeper = gettid_now();
   for (long size; (size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;) {
     for (long at = 0; at < size; at += ((struct dirent64 *)(entries + at))->d_reclen) {
       pid_t thread = (pid_t)strtol(((struct dirent64 *)(entries + at))->d_name, NULL, 10);
       if (thread == 0 || thread == sweep->spared || thread == sweeper) continue;
-      syscall(SYS_tgkill, process, thread, STOP_SIGNAL);
+      syscall(SYS_tgkill, process, thread, PRIVATE_SIGNAL);
       sweep->sum += (uint64_t)thread;
     }
   }
@@ -68,8 +56,8 @@ static bool signal_threads(void *context) {
 /* Again and again, since a thread may have made another meanwhile. */
 static int stop_threads(struct dl_phdr_info *info, size_t size, void *unused) {
   (void)info, (void)size, (void)unused;
-  struct sweep sweep = {.spared = (pid_t)syscall(SYS_gettid)};
-  set_handler(STOP_SIGNAL, sleep_for_ever);
+  struct sweep sweep = {.spared = gettid_now()};
+  private_signal_handle(sleep_for_ever, 0);
   for (int round = 0; round < MAX_SWEEPS; round++) {
     uint64_t before = sweep.sum;
     sweep.sum = 0;
@@ -82,7 +70,7 @@ void exit_stop_program(void) {
   guard_enter(true);
   if (has_thread_sanitizer()) return;
   dl_iterate_phdr(stop_threads, NULL);
-  set_handler(SIGCHLD, SIG_DFL); /* if it is ignored, nobody learns how the sealer ended */
+  signal(SIGCHLD, SIG_DFL); /* if it is ignored, nobody learns how the sealer ended */
 }
 
 struct patient_call {

@@ -65,6 +65,28 @@ __attribute__((noinline)) void guard_leave(const struct guard *guard) {
   syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
 }
 
+struct interruption guard_enter_handler(void) {
+  struct interruption interruption = {.error_number = errno, .was_guarded = held.depth++ > 0};
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &interruption.cancel_state);
+  return interruption;
+}
+
+void guard_leave_handler(const struct interruption *interruption) {
+  held.depth--;
+  errno = interruption->error_number;
+  pthread_setcancelstate(interruption->cancel_state, NULL);
+}
+
+bool guard_try_lock(void) {
+  enum { PATIENCE_NS = 500000, LAST_NS = 999999999 };
+  struct timespec deadline;
+  clock_gettime(CLOCK_REALTIME, &deadline);
+  deadline.tv_nsec = (long)smaller((uint64_t)deadline.tv_nsec + PATIENCE_NS, LAST_NS);
+  return pthread_mutex_timedlock(&library_lock, &deadline) == 0;
+}
+
+void guard_unlock(void) { pthread_mutex_unlock(&library_lock); }
+
 sigset_t guard_pending_signals(void) {
   sigset_t pending;
   sigpending(&pending);

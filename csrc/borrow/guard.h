@@ -19,6 +19,19 @@ void guard_leave(const struct guard *guard);
 /* The same, holding the library's one recursive lock. Never call dlopen or dlsym under it: the loader calls us. */
 #define LOCKED __attribute__((cleanup(guard_leave), unused)) struct guard guard_ = guard_enter(true)
 
+struct interruption {
+  int error_number;
+  int cancel_state;
+  bool was_guarded; /* so the handler may neither lock nor trust our state */
+};
+
+/* The same for our own handler, whose signal no guard defers. The kernel has seen to signals and floating point. */
+struct interruption guard_enter_handler(void);
+void guard_leave_handler(const struct interruption *interruption);
+/* Within a guard, where the program may hold what the lock's holder waits for. Gives up after a moment. */
+bool guard_try_lock(void);
+void guard_unlock(void);
+
 sigset_t guard_pending_signals(void);
 void guard_swallow_write_signals(const sigset_t *pending_before);
 /* Within a guard, until the end of the block: takes back the SIGXFSZ and SIGPIPE that our writes raise. */

@@ -14,10 +14,11 @@ _Static_assert(offsetof(struct binding, destination) == BINDING_DESTINATION, "st
 _Static_assert(offsetof(struct binding, target) == BINDING_TARGET, "taskloop.S");
 _Static_assert(offsetof(struct call, registers) == CALL_REGISTERS, "stubs.S");
 
-/* In stubs.S. The first route only fills last_call; the second calls hook_dispatch. */
+/* In stubs.S. The first route only fills last_call; the second calls hook_dispatch; the third passes the binding. */
 extern const char hook_stubs[];
 void hook_route_noting(void);
 void hook_route_dispatching(void);
+void hook_route_passing(void);
 void *hook_dispatch(struct call *call);
 
 __attribute__((used)) _Alignas(64) struct binding hook_bindings[MAX_BINDINGS];
@@ -55,6 +56,7 @@ bool name_matches(const char *pattern, const char *name) {
   const char *rest = strchr(pattern, '}') + 1;
   for (size_t length; ++pattern < rest; pattern += length) {
     length = strcspn(pattern, ",}");
+    if (length && *pattern != *name) continue;
     if (strncmp(pattern, name, length) == 0 && name_matches(rest, name + length)) return true;
   }
   return false;
@@ -84,7 +86,7 @@ void *binding_stub(const struct hook *hook, const char *name, void *target, cons
                    bool active) {
   LOCKED;
   struct binding fresh = {.entry = {name, hook->kind, hook->traits},
-                          .route = hook_route_dispatching,
+                          .route = hook->traits & ENTRY_PASSES_BINDING ? hook_route_passing : hook_route_dispatching,
                           .destination = active && hook->wrapper ? (void *)hook->wrapper : target,
                           .target = target,
                           .before = active ? hook->before : NULL,

@@ -4,6 +4,7 @@
 
 #include "borrow/guard.h"
 #include "interpose/targets.h"
+#include "process/code.h"
 #include "process/modules.h"
 #include "spool/messages.h"
 
@@ -36,7 +37,7 @@ bool is_any_module(const struct module *importer) { return importer != NULL; }
 
 static bool has_prefix(const struct hook_table *table, const char *name) {
   for (const char *const *prefix = table->prefixes; *prefix; prefix++) {
-    if (name[0] == **prefix && strncmp(name, *prefix, strlen(*prefix)) == 0) return true;
+    if (!**prefix || (name[0] == **prefix && strncmp(name, *prefix, strlen(*prefix)) == 0)) return true;
   }
   return false;
 }
@@ -75,10 +76,11 @@ static bool is_runtimes(const char *name, const void *target) {
 }
 
 static void redirect(const struct module *importer, const struct import *import, const struct hook *hook,
-                     bool of_runtime) {
+                     const struct hook_table *table) {
   void *target = target_of(importer, import);
   LOCKED;
-  if (!target || (of_runtime && !is_runtimes(import->name, target))) return;
+  if (!target || (table->of_runtime && !is_runtimes(import->name, target))) return;
+  if (table->of_c_library && code_at((uintptr_t)target).owner != DP_OF_SYSTEM) return;
   const struct module *owner = importer->traits & MODULE_LIBGOMP ? importer : runtime_behind(target);
   bool is_plain_libgomp = owner && (owner->traits & (MODULE_LIBGOMP | MODULE_OMPT)) == MODULE_LIBGOMP;
   const char *version = hook->wrapper || hook->before ? image_import_version(&importer->image, import) : NULL;
@@ -113,7 +115,7 @@ static void prepare_import(void *context, const struct import *import) {
     is_runtimes_name |= table->of_runtime;
     struct hook made = table->make_hook ? table->make_hook(import->name) : (struct hook){0};
     const struct hook *hook = table->make_hook ? &made : hook_for(table->rows, import->name);
-    if (hook && !is_empty(hook)) redirect(importer, import, hook, table->of_runtime);
+    if (hook && !is_empty(hook)) redirect(importer, import, hook, table);
   }
   if (is_runtimes_name && !importer->is_program) bind_now(importer, import);
 }

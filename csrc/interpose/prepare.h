@@ -11,6 +11,7 @@ struct hook_table {
   bool of_runtime; /* the names are a runtime's, but a program may have its own of the same */
   /* In place of rows, for names that are too many to list; answers an empty hook for the others. */
   struct hook (*make_hook)(const char *name);
+  bool of_c_library; /* only the C library's own functions of these names are hooked */
 };
 
 /* The program's own modules, as opposed to runtimes. */

@@ -70,6 +70,12 @@ FUNCTION(hook_route_dispatching)
   jmp *%r11
 END(hook_route_dispatching)
 
+FUNCTION(hook_route_passing)
+  endbr64
+  mov %r11, %r9
+  jmp *BINDING_DESTINATION(%r11)
+END(hook_route_passing)
+
 FUNCTION(hook_call_slot)
   jmp *(%rdi)
 END(hook_call_slot)
@@ -127,6 +133,12 @@ FUNCTION(hook_route_dispatching)
   .cfi_adjust_cfa_offset -FRAME
   br x17
 END(hook_route_dispatching)
+
+FUNCTION(hook_route_passing)
+  mov x5, x16
+  ldr x17, [x16, BINDING_DESTINATION]
+  br x17
+END(hook_route_passing)
 
 FUNCTION(hook_call_slot)
   mov x16, x0 /* where the loader's resolver expects the slot */

@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "base/io.h"
 #include "borrow/memory.h"
+#include "process/code.h"
 #include "spool/notes.h"
 
 struct module *modules;
@@ -60,6 +61,28 @@ static void set_runtime_range(const struct module *module, bool loaded) {
   PUBLISH(runtime_range_count, larger(runtime_range_count, i + 1));
 }
 
+static enum dp_frame_owner owner_of(const struct module *module) {
+  const struct image *image = &module->image;
+  if (module->is_program) return DP_OF_PROGRAM;
+  if (module->traits & MODULE_DUALPROF) return DP_OF_PROFILER;
+  if (module->traits & (MODULE_RUNTIME | MODULE_GCC_PLUGIN)) return DP_OF_RUNTIME;
+  static const char *const system_names[] = {"libc.so",  "libpthread.so", "libdl.so",
+                                             "librt.so", "ld-linux",      "linux-vdso"};
+  for (size_t i = 0; i < COUNT_OF(system_names); i++) {
+    if (strncmp(image_soname(image), system_names[i], strlen(system_names[i])) == 0) return DP_OF_SYSTEM;
+  }
+  return DP_OF_PROGRAM;
+}
+
+static void publish_code(const struct module *module) {
+  const struct image *image = &module->image;
+  struct code code = {image->start, image->end, image->base, 0, module->id, owner_of(module)};
+  for (size_t i = 0; i < image->segment_count; i++) {
+    if (image->segments[i].p_type == PT_GNU_EH_FRAME) code.unwind_index = image->base + image->segments[i].p_vaddr;
+  }
+  code_add(&code);
+}
+
 /* The link to the module, from `link` on. It holds NULL if memory ran out. */
 static struct module **find_or_add(struct module **link, const struct dl_phdr_info *info, bool is_program) {
   struct image image = image_read(info);
@@ -75,6 +98,8 @@ static struct module **find_or_add(struct module **link, const struct dl_phdr_in
     return link;
   }
   *fresh = (struct module){image, NULL, path, identity, ++last_id, traits_of(&image), .is_program = is_program};
+  memcpy(fresh->build_id, build_id, sizeof build_id);
+  publish_code(fresh);
   *link = fresh;
   return link;
 }
@@ -119,6 +144,7 @@ void modules_refresh(void) {
     }
     *link = module->next;
     set_runtime_range(module, false);
+    code_remove(module->id);
     if (module->cited) on_cited_module_unloaded(module->id);
     memory_give_back(module->path);
     memory_give_back(module);
@@ -138,19 +164,26 @@ static const char *module_file(const struct module *module) {
   return module->is_program && getauxval(AT_BASE) ? program_file() : module->path;
 }
 
+static void cite(struct module *module) {
+  if (!module || module->cited) return;
+  module->cited = true;
+  struct stat status = {0};
+  stat(module_file(module), &status);
+  int64_t numbers[] = {module->id, status.st_size, modification_ns(&status)};
+  note_write(DP_NOTE_MODULE, numbers, COUNT_OF(numbers), (const char *[]){module->path, module->build_id}, 2);
+}
+
 const struct module *module_to_cite(const void *address) {
   modules_refresh();
   struct module *module = module_at(address);
-  if (module && !module->cited) {
-    module->cited = true;
-    struct stat status = {0};
-    stat(module_file(module), &status);
-    char build_id[BUILD_ID_TEXT_SIZE];
-    image_build_id(&module->image, build_id);
-    int64_t numbers[] = {module->id, status.st_size, modification_ns(&status)};
-    note_write(DP_NOTE_MODULE, numbers, COUNT_OF(numbers), (const char *[]){module->path, build_id}, 2);
-  }
+  cite(module);
   return module;
+}
+
+void module_cite_by_id(uint32_t id) {
+  struct module *module = id ? modules : NULL;
+  while (module && module->id != id) module = module->next;
+  cite(module);
 }
 
 void modules_forget_in_child(void) {

@@ -25,6 +25,7 @@ struct module {
   bool cited;
   bool prepared; /* its imports are redirected; cleared if it may have been loaded anew */
   bool present;
+  char build_id[BUILD_ID_TEXT_SIZE];
 };
 
 extern struct module *modules;
@@ -34,6 +35,8 @@ void modules_refresh(void);
 struct module *module_at(const void *address);
 /* The same, for a site: notes the module in the spool if this is its first. */
 const struct module *module_to_cite(const void *address);
+/* For a frame. It leaves the loader alone, so a signal handler that has the lock may call it. */
+void module_cite_by_id(uint32_t id);
 extern void (*on_cited_module_unloaded)(uint32_t id);
 void modules_forget_in_child(void);
 

@@ -20,6 +20,7 @@ enum entry_trait {
   ENTRY_TARGET = 256,  /* a construct of libomptarget */
   ENTRY_UNKNOWN = 512, /* of a newer runtime: it is left alone, with a note */
   ENTRY_FIRST_PRIVATE_TRAIT = 1024,
+  ENTRY_PASSES_BINDING = 1 << 30, /* it is not noted; its wrapper gets the binding as a sixth argument */
 };
 
 struct entry_point {

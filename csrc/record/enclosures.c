@@ -13,6 +13,9 @@ static struct {
   uint32_t outer;
 } links[1 << DP_SITE_BITS];
 
+uint32_t enclosure_site(uint32_t enclosure) { return links[enclosure].site; }
+uint32_t enclosure_outer(uint32_t enclosure) { return links[enclosure].outer; }
+
 bool enclosure_has(uint32_t enclosure, uint32_t site) {
   while (enclosure && links[enclosure].site != site) enclosure = links[enclosure].outer;
   return enclosure != 0;

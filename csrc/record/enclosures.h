@@ -5,4 +5,6 @@
 
 /* Of the region on top of the thread's stack; 0 if nothing is around it. */
 uint32_t enclosure_of_region(const struct thread *thread);
+uint32_t enclosure_site(uint32_t enclosure); /* its innermost */
+uint32_t enclosure_outer(uint32_t enclosure);
 bool enclosure_has(uint32_t enclosure, uint32_t site);

@@ -1,6 +1,7 @@
 /* Finds where in the program a construct is, from the call that began it. */
 #pragma once
 #include "process/modules.h"
+#include "record/callers.h"
 #include "record/sites.h"
 #include "record/writer.h"
 
@@ -43,8 +44,10 @@ COLD uint32_t place_add_plain_site(uint64_t key, const void *address, enum dp_ad
 HOT_INLINE uint32_t place_site(struct place place, enum dp_kind kind, enum dp_model model, const char *name) {
   uint64_t key = place_key(place, kind, (uintptr_t)name + model);
   uint32_t site;
-  if (LIKELY(site_find(key, &site))) return site;
-  return place_add_plain_site(key, place.address, place.role, place.ident, place.callee, kind, model, name);
+  if (UNLIKELY(!site_find(key, &site))) {
+    site = place_add_plain_site(key, place.address, place.role, place.ident, place.callee, kind, model, name);
+  }
+  return has_callers(kind, place.role) ? site_for_caller(site, kind) : site;
 }
 
 /* Records an `error` directive; answers whether fields may follow. The message ends at its length, or at a NUL. */

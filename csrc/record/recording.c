@@ -12,6 +12,7 @@
 #include "process/launcher.h"
 #include "process/modules.h"
 #include "record/control.h"
+#include "record/paths.h"
 #include "record/sites.h"
 #include "record/timeline.h"
 #include "record/writer.h"
@@ -23,6 +24,8 @@
 
 enum state { WAITING, RECORDING, STOPPED };
 enum { MIN_CALIBRATION_NS = 200000 };
+
+const struct recording_observer *recording_observer;
 
 static enum state state;
 static bool forked;
@@ -50,6 +53,9 @@ static void after_fork_in_child(void) {
   if (state == RECORDING) state = WAITING;
   forked = true;
   mark_start();
+  frames_forget_in_child();
+  thread_creator = 0;
+  if (recording_observer) recording_observer->forked();
   guard_after_fork();
 }
 
@@ -120,6 +126,7 @@ bool recording_start(void) {
   threads_start();
   timeline_start();
   control_start();
+  if (recording_observer) recording_observer->started();
   return true;
 }
 
@@ -131,6 +138,7 @@ bool recording_is_on(void) { return LOAD(state) == RECORDING && identity.pid == 
 
 void recording_end(void) {
   LOCKED;
+  if (recording_observer) recording_observer->ending();
   PUBLISH(state, STOPPED);
   notes_store_delayed();
   threads_count_unsaved();

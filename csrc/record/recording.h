@@ -2,6 +2,16 @@
 #pragma once
 #include "base/base.h"
 
+/* A source that has no events of its own to go by. Each is called with the lock held. */
+struct recording_observer {
+  void (*started)(void);
+  void (*thread_attached)(void);
+  void (*forked)(void); /* in the child */
+  void (*ending)(void);
+};
+
+extern const struct recording_observer *recording_observer;
+
 /* Reads the settings and the clock, and touches nothing else. */
 void recording_load(void);
 /* Called once a runtime is known to be in the process. */

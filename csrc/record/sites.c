@@ -1,64 +1,30 @@
 #include "record/sites.h"
 
 #include "borrow/guard.h"
-#include "borrow/memory.h"
 #include "process/modules.h"
 #include "spool/messages.h"
 #include "spool/notes.h"
 
-enum { FIRST_CAPACITY = 1024, MAX_SITES = 1 << DP_SITE_BITS, KEPT_FOR_OVERFLOW = 512, NO_MODULE = 0 };
+enum { MAX_SITES = 1 << DP_SITE_BITS, KEPT_FOR_OVERFLOW = 512, NO_MODULE = 0 };
 
-struct site_table *site_table;
+struct table *site_table;
 
-static uint64_t entry_count;
 /* Goes on counting in a forked child, so that the handles it inherited name no site of its own. */
 static uint32_t last_site;
 static const void *addresses[MAX_SITES];
 static uint8_t roles[MAX_SITES];
-
-static void insert(struct site_table *table, struct site_entry entry) {
-  uint64_t i = entry.key;
-  while (table->entries[i & table->mask].key) i++;
-  struct site_entry *place = &table->entries[i & table->mask];
-  place->site = entry.site;
-  place->module = entry.module;
-  PUBLISH(place->key, entry.key);
-}
-
-/* The old table is never freed, because a thread may still be reading it; doubling bounds the waste. */
-static bool replace_table(uint64_t capacity, const struct site_table *old) {
-  struct site_table *table = memory_take(sizeof *table + capacity * sizeof table->entries[0]);
-  if (!table) return false;
-  table->mask = capacity - 1;
-  entry_count = 0;
-  for (uint64_t i = 0; old && i <= old->mask; i++) {
-    if (old->entries[i].key >> 63) {
-      insert(table, old->entries[i]);
-      entry_count++;
-    }
-  }
-  PUBLISH(site_table, table);
-  return true;
-}
+static uint32_t originals[MAX_SITES];
 
 /* Another library may be loaded where that module was. */
-static void forget_module(uint32_t module) {
-  enum { TOMBSTONE = 1 }; /* not free, and equal to no key */
-  for (uint64_t i = 0; site_table && i <= site_table->mask; i++) {
-    struct site_entry *entry = &site_table->entries[i];
-    if (entry->key && entry->module == module) PUBLISH(entry->key, TOMBSTONE);
-  }
-}
+static void forget_module(uint32_t module) { table_forget_module(site_table, module); }
 
 bool sites_start(void) {
   on_cited_module_unloaded = forget_module;
-  return replace_table(FIRST_CAPACITY, NULL);
+  site_table = NULL;
+  return table_make_room(&site_table);
 }
 
-static bool has_room(void) {
-  return last_site + 1 < MAX_SITES &&
-         (2 * entry_count <= site_table->mask || replace_table(2 * (site_table->mask + 1), site_table));
-}
+static bool has_room(void) { return last_site + 1 < MAX_SITES && table_make_room(&site_table); }
 
 static uint32_t describe(uint32_t id, const struct site *site) {
   const struct module *module = site->role == DP_ADDRESS_NONE ? NULL : module_to_cite(site->address);
@@ -89,18 +55,24 @@ uint32_t site_add(uint64_t key, const struct site *site) {
   if (!has_room()) return 0;
   id = last_site + 1;
   PUBLISH(last_site, id);
-  insert(site_table, (struct site_entry){key, id, describe(id, site)});
-  entry_count++;
+  table_add(site_table, (struct table_entry){key, id, describe(id, site)});
   return id;
 }
 
 uint32_t site_add_number(uint64_t key, uint32_t number) {
   if (last_site >= MAX_SITES - KEPT_FOR_OVERFLOW || !has_room()) return number;
   if (!number) PUBLISH(last_site, number = last_site + 1);
-  insert(site_table, (struct site_entry){key, number, NO_MODULE});
-  entry_count++;
+  table_add(site_table, (struct table_entry){key, number, NO_MODULE});
   return number;
 }
+
+uint32_t site_add_copy(uint64_t key, uint32_t original) {
+  uint32_t copy = site_add_number(key, 0);
+  if (copy) originals[copy] = original;
+  return copy;
+}
+
+uint32_t site_original(uint32_t site) { return originals[site] ? originals[site] : site; }
 
 uint32_t site_get(const struct site *site) {
   uint64_t place = hash_pair((uintptr_t)site->address, (uint64_t)site->parent << 32 | (uint32_t)site->line);
@@ -112,8 +84,8 @@ uint32_t site_get(const struct site *site) {
 }
 
 const void *site_address(uint32_t site, enum dp_address_role *role) {
-  *role = roles[site];
-  return addresses[site];
+  *role = roles[site_original(site)];
+  return addresses[site_original(site)];
 }
 
 bool site_exists(uint32_t site) { return site != 0 && site <= LOAD(last_site); }

@@ -2,6 +2,7 @@
 #pragma once
 #include "base/hash.h"
 #include "record/control.h"
+#include "record/table.h"
 
 struct site {
   enum dp_kind kind;
@@ -17,43 +18,26 @@ struct site {
   const char *attributes; /* a JSON object */
 };
 
-struct site_entry {
-  uint64_t key; /* 0: free */
-  uint32_t site;
-  uint32_t module;
-};
-
-/* Only ever added to or replaced whole, so threads read it without a lock and share no written line. */
-struct site_table {
-  uint64_t mask;
-  struct site_entry entries[];
-};
-
-extern struct site_table *site_table;
+extern struct table *site_table;
 
 HOT_INLINE uint64_t site_key(unsigned kind, uint64_t place, uint64_t variant) {
-  return hash_pair(place + ((uint64_t)kind << 56), variant) | UINT64_C(1) << 63;
+  return hash_pair(place + ((uint64_t)kind << 56), variant) | KEY_MARK;
 }
 
 /* False if the key is new. While paused every key gives site 0. */
 HOT_INLINE bool site_find(uint64_t key, uint32_t *site) {
   *site = 0;
   if (UNLIKELY(control_is_paused())) return true;
-  const struct site_table *table = LOAD(site_table);
-  for (uint64_t i = key;; i++) {
-    const struct site_entry *entry = &table->entries[i & table->mask];
-    uint64_t found = LOAD(entry->key);
-    if (LIKELY(found == key)) {
-      *site = entry->site;
-      return true;
-    }
-    if (found == 0) return false;
-  }
+  return table_find(LOAD(site_table), key, site);
 }
 
 COLD uint32_t site_add(uint64_t key, const struct site *site);
 /* Lets the key find this number; or with 0 a new one that no site will get, if any is left. Needs the lock. */
 uint32_t site_add_number(uint64_t key, uint32_t number);
+/* The same for a new number that stands for the same construct as `original`. Answers 0 if none is left. */
+uint32_t site_add_copy(uint64_t key, uint32_t original);
+/* The site that this one is a copy of, or itself. */
+uint32_t site_original(uint32_t site);
 /* For less frequent events: makes the key from all of the description. */
 uint32_t site_get(const struct site *site);
 

@@ -40,13 +40,23 @@ HOT_INLINE void write_region_id(struct thread *thread, uint64_t id) {
   thread->next_region = id + 1;
 }
 
-/* The calls of a recursive region may have been inlined into each other. It is timed once only if it keeps one site. */
-COLD static uint32_t site_within_region(const struct thread *thread, uint32_t site) {
-  enum dp_address_role role, outer_role;
+static bool is_same_region(uint32_t site, uint32_t other) {
+  enum dp_address_role role, other_role;
   const void *body = site_address(site, &role);
-  for (uint32_t depth = thread->slot.depth; role == DP_ADDRESS_ENTRY && depth-- > 0;) {
+  return site_original(site) == site_original(other) ||
+         (role == DP_ADDRESS_ENTRY && site_address(other, &other_role) == body);
+}
+
+/* A recursive region has other callers at each level, and its calls may have been inlined into each other. It is timed
+ * once only if it keeps one site. */
+COLD static uint32_t site_within_region(const struct thread *thread, uint32_t site) {
+  for (uint32_t depth = thread->slot.depth; depth-- > 0;) {
     const struct dp_frame *frame = &thread->frames[depth];
-    if (frame->kind == DP_IMPLICIT_TASK && site_address(frame->site, &outer_role) == body) return frame->site;
+    if (frame->kind != DP_IMPLICIT_TASK) continue;
+    if (is_same_region(site, frame->site)) return frame->site;
+    for (uint32_t link = frame->flags & FRAME_WORKER ? frame->enclosure : 0; link; link = enclosure_outer(link)) {
+      if (site_original(enclosure_site(link)) == site_original(site)) return enclosure_site(link);
+    }
   }
   return site;
 }

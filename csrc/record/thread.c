@@ -4,12 +4,13 @@
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/io.h"
 #include "borrow/guard.h"
 #include "borrow/memory.h"
 #include "borrow/stack.h"
+#include "record/callers.h"
 #include "record/recording.h"
 #include "record/span.h"
 #include "record/timeline.h"
@@ -60,7 +61,7 @@ static struct thread *create_slot(void) {
 static void take_over(struct thread *thread) {
   struct dp_slot *slot = &thread->slot;
   slot->block.thread = (uint32_t)spool.process->threads++;
-  slot->block.tid = (int32_t)syscall(SYS_gettid);
+  slot->block.tid = gettid_now();
   slot->block.end_tick = clock_now();
   slot->context = (struct dp_context){.weight = 1, .primary = true};
   slot->request.lock = 0;
@@ -88,6 +89,7 @@ struct thread *thread_attach(void) {
     pthread_setspecific(exit_key, thread);
   }
   has_failed = thread == NULL;
+  if (thread && recording_observer) recording_observer->thread_attached();
   return this_thread = thread;
 }
 
@@ -113,6 +115,7 @@ static void on_thread_exit(void *value) {
   span_end_all(thread);
   timeline_close(thread);
   side_stack_release();
+  callers_forget(thread);
   free_slot(thread);
 }
 

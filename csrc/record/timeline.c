@@ -95,7 +95,7 @@ void timeline_gap(struct thread *thread, uint64_t ticks) {
 }
 
 void timeline_start(void) {
-  budget_left = settings.max_size;
+  budget_left = settings.max_size - settings_sample_budget();
   if (budget_left == 0) spool.process->timeline_end_tick = spool.process->start.tick;
 }
 

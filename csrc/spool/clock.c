@@ -26,14 +26,14 @@ static bool counter_is_invariant(void) {
 
 void clock_choose(bool monotonic) { clock_is_counter = !monotonic && counter_is_invariant(); }
 
-static uint64_t read_ns(clockid_t clock) {
+uint64_t clock_read_ns(clockid_t clock) {
   struct timespec now;
   clock_gettime(clock, &now);
   return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-uint64_t clock_monotonic_ns(void) { return read_ns(CLOCK_MONOTONIC); }
-uint64_t clock_realtime_ns(void) { return read_ns(CLOCK_REALTIME); }
+uint64_t clock_monotonic_ns(void) { return clock_read_ns(CLOCK_MONOTONIC); }
+uint64_t clock_realtime_ns(void) { return clock_read_ns(CLOCK_REALTIME); }
 
 /* The tightest of a few tries, since one may be interrupted. */
 struct dp_clock_sample clock_sample(void) {

@@ -1,10 +1,13 @@
 /* Ticks: the cycle counter where it is invariant, else CLOCK_MONOTONIC's nanoseconds. */
 #pragma once
+#include <time.h>
+
 #include "base/base.h"
 
 extern bool clock_is_counter;
 
 void clock_choose(bool monotonic);
+uint64_t clock_read_ns(clockid_t clock);
 uint64_t clock_monotonic_ns(void);
 uint64_t clock_realtime_ns(void);
 struct dp_clock_sample clock_sample(void);

@@ -29,6 +29,10 @@ static struct delayed {
 static struct dp_note *lasting[MAX_LASTING];
 static size_t lasting_count;
 
+static bool is_lasting(const struct dp_note *note) {
+  return note->type == DP_NOTE_FACT || note->type == DP_NOTE_WARNING;
+}
+
 static bool put(struct chunk *chunk, const struct dp_note *note) {
   if (chunk->used + note->size > chunk->size) return false;
   struct dp_note *place = (struct dp_note *)(chunk->start + chunk->used);
@@ -57,7 +61,7 @@ static bool store(const struct dp_note *note) {
 
 void notes_store_delayed(void) {
   LOCKED;
-  if (is_mapping) return;
+  if (is_mapping || !spool.process) return;
   while (first_delayed && store(&first_delayed->note)) {
     struct delayed *stored = first_delayed;
     first_delayed = stored->next;
@@ -67,9 +71,9 @@ void notes_store_delayed(void) {
 
 /* A note that finds no room waits for it, behind those before it. */
 static void append(const struct dp_note *note) {
-  if (!spool.process) return;
+  if (!spool.process && is_lasting(note)) return;
   notes_store_delayed();
-  if (!first_delayed && store(note)) return;
+  if (spool.process && !first_delayed && store(note)) return;
   if (note->type == DP_NOTE_WARNING) {
     if (!last_resort.start) last_resort.start = spool_last_resort(&last_resort.size);
     if (put(&last_resort, note)) return;
@@ -100,7 +104,7 @@ void note_write(enum dp_note_type type, const int64_t numbers[], size_t number_c
   }
   note->checksum = sum_words(note, size);
   append(note);
-  if ((type == DP_NOTE_FACT || type == DP_NOTE_WARNING) && lasting_count < MAX_LASTING) {
+  if (is_lasting(note) && lasting_count < MAX_LASTING) {
     lasting[lasting_count++] = note;
   } else {
     memory_give_back(note);

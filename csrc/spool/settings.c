@@ -44,16 +44,40 @@ static bool read_switch(const char *name) {
                      (const char *[]){"0", "false", "no", "off", NULL}, "0 or 1");
 }
 
-/* By hand, because strtod follows the program's locale. Units are powers of 1024, as in Slurm. */
-static bool parse_size(const char *text, uint64_t *size) {
-  double number = 0, scale = 1;
+/* By hand, because strtod follows the program's locale. Answers what follows the number, or NULL without one. */
+static const char *parse_number(const char *text, double *number) {
+  double scale = 1;
   int digits = 0;
+  *number = 0;
   text += strspn(text, " \t");
-  for (; isdigit((unsigned char)*text); text++, digits++) number = number * 10 + (*text - '0');
+  for (; isdigit((unsigned char)*text); text++, digits++) *number = *number * 10 + (*text - '0');
   if (*text == '.') {
-    for (text++; isdigit((unsigned char)*text); text++, digits++) number += (scale /= 10) * (*text - '0');
+    for (text++; isdigit((unsigned char)*text); text++, digits++) *number += (scale /= 10) * (*text - '0');
   }
-  text += strspn(text, " \t");
+  return digits ? text + strspn(text, " \t") : NULL;
+}
+
+static uint32_t read_sample_rate(void) {
+  enum { MAX_RATE = 10000 };
+  const char *value = value_of("DUALPROF_SAMPLE");
+  uint32_t unless_asked = value_of("DUALPROF_RUN_PID") ? DEFAULT_SAMPLE_RATE : 0; /* a dualprof command started it */
+  if (!value) return unless_asked;
+  if (is_one_of(value, (const char *[]){"off", "no", "false", NULL})) return 0;
+  if (is_one_of(value, (const char *[]){"on", "yes", "true", "default", NULL})) return DEFAULT_SAMPLE_RATE;
+  double rate;
+  const char *unit = parse_number(value, &rate);
+  if (unit && tolower((unsigned char)*unit) == 'k') rate *= 1000, unit++;
+  if (unit && strncasecmp(unit, "hz", 2) == 0) unit += 2;
+  if (unit && !unit[strspn(unit, " \t")] && (rate == 0 || (rate >= 1 && rate <= MAX_RATE)))
+    return (uint32_t)(rate + 0.5);
+  complain("DUALPROF_SAMPLE", value, "off, on, or a rate from 1 to 10kHz");
+  return unless_asked;
+}
+
+/* Units are powers of 1024, as in Slurm. */
+static bool parse_size(const char *text, uint64_t *size) {
+  double number;
+  if (!(text = parse_number(text, &number))) return false;
   static const char units[] = "kmgt";
   const char *unit = *text ? strchr(units, tolower((unsigned char)*text)) : NULL;
   if (unit) {
@@ -61,7 +85,7 @@ static bool parse_size(const char *text, uint64_t *size) {
     text += tolower((unsigned char)text[1]) == 'i' ? 2 : 1;
   }
   if (tolower((unsigned char)*text) == 'b') text++;
-  if (digits == 0 || text[strspn(text, " \t")] != '\0' || number >= 0x1p62) return false;
+  if (text[strspn(text, " \t")] != '\0' || number >= 0x1p62) return false;
   *size = (uint64_t)number;
   return true;
 }
@@ -105,6 +129,7 @@ void settings_read(void) {
                                      (const char *[]){"default", NULL}, "default or full");
   settings.monotonic_clock = read_choice("DUALPROF_CLOCK", (const char *[]){"monotonic", NULL},
                                          (const char *[]){"default", NULL}, "default or monotonic");
+  settings.sample_rate = read_sample_rate();
   settings.hash = read_switch("DUALPROF_HASH");
   settings.paused = read_switch("DUALPROF_PAUSED");
   settings.quiet = read_switch("DUALPROF_QUIET");

@@ -11,7 +11,8 @@ struct settings {
   char run_id[64];
   char complaint[512]; /* about malformed values; only a process that records says it */
   uint64_t max_size;
-  int run_pid; /* of the process that `dualprof run` became */
+  uint32_t sample_rate; /* a second; 0 is off */
+  int run_pid;          /* of the process that `dualprof run` became */
   bool full_detail;
   bool monotonic_clock;
   bool hash;
@@ -19,7 +20,12 @@ struct settings {
   bool quiet;
 };
 
+#define DEFAULT_SAMPLE_RATE UINT32_MAX
+
 extern struct settings settings;
+
+/* The part of `max_size` that is kept for samples. */
+static inline uint64_t settings_sample_budget(void) { return settings.sample_rate ? settings.max_size / 8 : 0; }
 
 void settings_read(void);
 /* Makes the programs that this one starts part of its run. */

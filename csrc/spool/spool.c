@@ -122,21 +122,31 @@ static void *begin_chunk(char *content, enum dp_chunk_type type, size_t size) {
   return content;
 }
 
-void *spool_map(enum dp_chunk_type type, size_t size, uint64_t *offset) {
-  LOCKED;
-  if (closed) return NULL;
+static void *map_chunk(enum dp_chunk_type type, size_t size, uint64_t *offset) {
   struct mapping wanted = {.size = mapped_size(size)};
   wanted.offset = reserve(wanted.size, page_size());
   if (!files_apart(map_more, &wanted)) {
-    int error = errno;
     uint64_t end = wanted.offset + wanted.size;
     __atomic_compare_exchange_n(&file_end, &end, wanted.offset, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
-    fail(WARNING_STORAGE, "some events are lost: cannot extend %s: %m", spool.path);
-    remark("totals_lost", "counts and times leave out threads or constructs that found no room: %s", strerror(error));
     return NULL;
   }
   *offset = wanted.offset + CACHE_LINE;
   return begin_chunk(wanted.start + CACHE_LINE, type, wanted.size - CACHE_LINE);
+}
+
+void *spool_try_map(enum dp_chunk_type type, size_t size) {
+  LOCKED;
+  return closed ? NULL : map_chunk(type, size, &(uint64_t){0});
+}
+
+void *spool_map(enum dp_chunk_type type, size_t size, uint64_t *offset) {
+  LOCKED;
+  void *chunk = closed ? NULL : map_chunk(type, size, offset);
+  if (chunk || closed) return chunk;
+  int error = errno;
+  fail(WARNING_STORAGE, "some events are lost: cannot extend %s: %m", spool.path);
+  remark("totals_lost", "counts and times leave out threads or constructs that found no room: %s", strerror(error));
+  return NULL;
 }
 
 void *spool_last_resort(size_t *size) {

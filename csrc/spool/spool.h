@@ -20,6 +20,8 @@ bool spool_create(const struct dp_process *identity);
 bool spool_find(void);
 /* Zeroed memory that outlives a kill. Without room in the file it warns, and answers NULL. */
 void *spool_map(enum dp_chunk_type type, size_t size, uint64_t *offset);
+/* The same without a warning, for what no event needs. */
+void *spool_try_map(enum dp_chunk_type type, size_t size);
 /* Lets go of the memory; the file keeps the content. */
 void spool_unmap(void *memory, size_t size);
 /* Once only: a small chunk for notes in what is left of the header's page, which needs no more room. */

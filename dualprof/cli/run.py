@@ -15,6 +15,7 @@ Record a program. Its input, output, signals and exit status stay its own.
 options:
   -o, --output FILE   the trace (default: trace.db); %p is the pid, %r the rank, %h the host
   --max-size SIZE     the timeline's budget for each process, such as 500M; 0 keeps totals only (default: 1GiB)
+  --sample RATE       samples a second and thread, such as 1000 or 1kHz; 0 or off takes none (default: 250)
   --hash              hash transferred data, so that `advise` can find needless copies
   --detail full       add frequent events that no default result needs
   --repeat N          run it N times, as one group that `diff` takes whole and can tell from noise
@@ -28,6 +29,7 @@ _VARIABLES = {
     "--output": "DUALPROF_OUTPUT",
     "--max-size": "DUALPROF_MAX_SIZE",
     "--detail": "DUALPROF_DETAIL",
+    "--sample": "DUALPROF_SAMPLE",
 }
 _OF_GROUPS = ("--repeat", "--group", "--budget", "--timeout")
 
@@ -76,6 +78,8 @@ def _apply_option(option: str, rest: list[str], environment: dict[str, str], of_
         raise DualprofError(f"--max-size {value}: expected a size such as 500M or 2GiB, or 0 for totals only")
     if name == "--detail" and value.lower() not in ("default", "full"):
         raise DualprofError(f"--detail {value}: expected full or default")
+    if name == "--sample" and not _is_rate(value):
+        raise DualprofError(f"--sample {value}: expected off, on, or a rate from 1 to 10kHz")
     if name in ("-o", "--output"):
         value = output_path(value)
     environment[_VARIABLES[name]] = value
@@ -86,6 +90,17 @@ def output_path(text: str) -> str:
     if os.path.isdir(path) or path.endswith("/"):
         raise DualprofError(f"{path} is a folder; name a file, such as {shell_path(os.path.join(path, 'trace.db'))}")
     return path
+
+
+def _is_rate(text: str) -> bool:
+    if text.lower() in ("on", "yes", "true", "default", "off", "no", "false"):
+        return True
+    scaled = text.strip().lower().removesuffix("hz")
+    number = scaled.removesuffix("k").rstrip()
+    if not (number.isascii() and number.replace(".", "", 1).isdigit()):
+        return False
+    rate = float(number) * (1000 if scaled.endswith("k") else 1)
+    return rate == 0 or 1 <= rate <= 10_000
 
 
 def _is_size(text: str) -> bool:

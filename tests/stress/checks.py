@@ -14,7 +14,7 @@ from tests.support.profiling import LIBRARY
 _TIMEOUT_S = 30
 _ENVIRONMENT = {"OMP_MAX_ACTIVE_LEVELS": "4", "OMP_STACKSIZE": "4M", "OMP_WAIT_POLICY": "passive"}
 # These fit any program, and excuse nothing.
-_REMARKS = {"not_observable", "shared_core", "on_host", "hold_times", "extrapolated"}
+_REMARKS = {"not_observable", "shared_core", "on_host", "hold_times", "extrapolated", "threads_not_sampled"}
 # Only with one of these may a count be too low. None may ever be too high.
 _ADMITS_LOST_COUNTS = {"totals_lost"}
 

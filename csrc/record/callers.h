@@ -1,0 +1,60 @@
+/* A construct has one site for each call path that reaches it, and so exact totals for each. The first path keeps the
+ * original site, and later ones get copies. Unwinding costs more than an event may, so a thread remembers where on its
+ * stack each path's return addresses lay, and only looks whether they are there again. */
+#pragma once
+#include "base/account.h"
+#include "record/writer.h"
+
+struct known_path {
+  struct known_path *next;
+  uint64_t surroundings;
+  uintptr_t stack_pointer;
+  uint32_t site;
+  uint32_t count;
+  uintptr_t reach; /* the last offset */
+  struct {
+    uintptr_t offset; /* from the stack pointer */
+    uintptr_t value;
+  } slots[];
+};
+
+HOT_INLINE bool has_callers(unsigned kind, enum dp_address_role role) {
+  if (is_region(kind) || kind == DP_COMPUTE) return true;
+  /* After a tail call a team's threads would disagree on the path. */
+  return role == DP_ADDRESS_RETURN && (kind == DP_LOOP || kind == DP_SECTIONS || kind == DP_SINGLE ||
+                                       kind == DP_BARRIER || kind == DP_CRITICAL || kind == DP_LOCK);
+}
+
+/* The innermost task's site, and that of the innermost range within it. */
+HOT_INLINE uint64_t surroundings_of(const struct thread *thread) {
+  uint64_t range = 0;
+  for (const struct dp_frame *frame = thread->frames + thread->slot.depth; frame-- > thread->frames;) {
+    if (frame->kind == DP_IMPLICIT_TASK || frame->kind == DP_TASK) return (uint64_t)frame->site << 32 | range;
+    if (frame->kind == DP_RANGE && !range) range = frame->site;
+  }
+  return range;
+}
+
+HOT_INLINE bool is_on_path(const struct thread *thread, const struct known_path *path, uintptr_t stack,
+                           uint64_t surroundings) {
+  if (path->surroundings != surroundings) return false;
+  bool is_within_stack = stack >= thread->stack_low && stack + path->reach < thread->stack_high;
+  if (UNLIKELY(stack != path->stack_pointer) && !is_within_stack) return false;
+  for (uint32_t i = 0; i < path->count; i++) {
+    if (*(const uintptr_t *)(stack + path->slots[i].offset) != path->slots[i].value) return false;
+  }
+  return true;
+}
+
+COLD uint32_t callers_search(struct thread *thread, uint32_t original, unsigned kind, uintptr_t stack);
+
+HOT_INLINE uint32_t site_for_caller(uint32_t original, unsigned kind) {
+  struct thread *thread = this_thread;
+  const struct known_path *latest = LIKELY(original < thread->known_path_count) ? thread->known_paths[original] : NULL;
+  uintptr_t stack = stack_pointer();
+  if (LIKELY(latest && is_on_path(thread, latest, stack, surroundings_of(thread)))) return latest->site;
+  return callers_search(thread, original, kind, stack);
+}
+
+/* For a thread that ends. */
+void callers_forget(struct thread *thread);
