@@ -21,7 +21,7 @@ def _seconds_to_open(page: Path, rounds: int) -> float:
             with browser.new_page() as tab:
                 started = time.monotonic()
                 tab.goto(page.as_uri())
-                tab.wait_for_selector("#view[data-end]")
+                tab.wait_for_selector("body[data-ready]")
                 times.append(time.monotonic() - started)
     return statistics.median(times)
 

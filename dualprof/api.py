@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from attrs import evolve
 
@@ -25,6 +25,21 @@ if TYPE_CHECKING:  # These load on first use, so that `summarize` starts quickly
     from dualprof.query.database import Database
 
 __all__ = ["DualprofError", "Result", "Run", "Span", "Trace", "diff", "open"]
+
+
+def _as_html(result: object) -> str:
+    from dualprof.reports.page.notebook import fragment
+
+    return fragment(result)
+
+
+def _show_in_notebooks(*kinds: type[Any]) -> None:
+    """It is done here, since results know nothing of reports."""
+    for kind in kinds:
+        kind._repr_html_ = _as_html
+
+
+_show_in_notebooks(Summary, Advice)
 
 
 class Run:
@@ -141,11 +156,22 @@ class Run:
         return export(self._recording_in_job, to, os.fspath(path), group_by, start_ns, end_ns)
 
     def report(
-        self, path: str | os.PathLike[str] = "report.html", *, start_ns: int | None = None, end_ns: int | None = None
+        self,
+        path: str | os.PathLike[str] = "report.html",
+        *,
+        start_ns: int | None = None,
+        end_ns: int | None = None,
+        source: bool = True,
     ) -> None:
+        """The page holds the source files that it names, unless `source` is false."""
         from dualprof.reports.page import write_page
 
-        write_page(self._recording, os.fspath(path), start_ns, end_ns)
+        write_page(self._recording, os.fspath(path), start_ns, end_ns, source)
+
+    def _repr_html_(self) -> str:
+        from dualprof.reports.page.notebook import framed_page
+
+        return framed_page(self._recording)
 
     def _views(self, names: Collection[str]) -> "Database":
         from dualprof.query.database import Database

@@ -33,6 +33,10 @@ class Construct:
     address: str | None
     location: Location = field(repr=False, metadata={"json": False})
 
+    def part_of(self, wall_ns: int) -> int | None:
+        """Unlike `total_ns`, this never exceeds the run's wall time."""
+        return None if self.share is None else round(self.share * wall_ns)
+
 
 class _Key(NamedTuple):
     model: str

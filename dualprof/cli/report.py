@@ -9,9 +9,10 @@ def configure(parser: ArgumentParser) -> None:
     add_sources(parser, scheduler=False)
     parser.add_argument("-o", "--output", default="report.html", metavar="PAGE.html", help="default: report.html")
     add_stretch(parser)
+    parser.add_argument("--no-source", action="store_true", help="leave all source text out of the page")
 
 
 def execute(options: Namespace) -> None:
     if misplaced := [file for file in options.files if file.lower().endswith(".html")]:
         raise DualprofError(f"{misplaced[0]} stands where the trace belongs; name the page with -o")
-    open_run(options).report(options.output, start_ns=options.start, end_ns=options.end)
+    open_run(options).report(options.output, start_ns=options.start, end_ns=options.end, source=not options.no_source)

@@ -121,6 +121,7 @@ class Process:
     clock_read_ns: float = 0.0
     ns_per_tick: float = 1.0
     started_monotonic_ns: int = 0
+    built_ns: int = 0  # since 1970: when the newest of its modules was written
     sites: Mapping[int, Site] = field(factory=dict, repr=False)
     totals: Mapping[int, Totals] = field(factory=dict, repr=False)
     threads: Mapping[int, Thread] = field(factory=dict, repr=False)

@@ -92,7 +92,7 @@ def _print_lanes(terminal: Terminal, lanes: Sequence[Lane], group_by: str) -> No
         return
     busiest = sorted(lanes, key=lambda lane: (-(lane.busy_ns or 0), -lane.kernels - lane.copies))[:_MOST_LANES]
     rows: list[list[Cell]] = [
-        [_lane_name(lane, group_by), f"{lane.kernels:,}", f"{lane.copies:,}", size(lane.bytes), duration(lane.busy_ns)]
+        [lane_name(lane, group_by), f"{lane.kernels:,}", f"{lane.copies:,}", size(lane.bytes), duration(lane.busy_ns)]
         for lane in lanes
         if lane in busiest
     ]
@@ -101,7 +101,7 @@ def _print_lanes(terminal: Terminal, lanes: Sequence[Lane], group_by: str) -> No
         terminal.line((f"  and {len(lanes) - _MOST_LANES:,} more; --format json lists all", "dim"))
 
 
-def _lane_name(lane: Lane, group_by: str) -> str:
+def lane_name(lane: Lane, group_by: str) -> str:
     if group_by == "queue":
         return "unknown" if lane.id is None else str(lane.id)
     return "synchronous" if lane.id is None else "async" if lane.id < 0 else f"async {lane.id}"

@@ -15,6 +15,11 @@ from dualprof.reports.terminal import Cell, Terminal, command_line, moment, run_
 from dualprof.units import duration, percent, plural
 
 DEFAULT_TOP = 10
+CONSTRUCT_COLUMNS = {
+    "time": "its part of the wall time",
+    "summed": "all its executions added up",
+    "wait": "added up over threads",
+}
 _BAR_WIDTH = 30
 _MODEL_STYLES = {"openmp": "cyan", "openacc": "green", "user": "magenta", "mpi": "yellow"}
 
@@ -30,7 +35,7 @@ def print_summary(summary: Summary, top: int | None, group_by: str, arguments: t
         _print_ranks(terminal, summary.ranks)
     top = DEFAULT_TOP if top is None else top
     if summary.constructs:
-        _print_constructs(terminal, summary.constructs, top)
+        _print_constructs(terminal, summary.constructs, summary.wall_ns, top)
     if summary.offload:
         print_offload(terminal, summary.offload, group_by, max(top // 2, 1))
     print_top_hotspots(terminal, summary.hotspots[: max(top // 2, 1)], summary.cpu_ns)
@@ -91,7 +96,7 @@ def construct_title(row: Construct) -> str:
     return f"{row.kind} {shortened(row.name, 28)}" if row.name else row.kind
 
 
-def _print_constructs(terminal: Terminal, constructs: Sequence[Construct], top: int) -> None:
+def _print_constructs(terminal: Terminal, constructs: Sequence[Construct], wall_ns: int, top: int) -> None:
     shown = constructs[:top]
     more = f" (top {len(shown)} of {len(constructs):,}; --top shows more)" if len(constructs) > top else ""
     terminal.heading(f"Constructs{more}")
@@ -100,13 +105,15 @@ def _print_constructs(terminal: Terminal, constructs: Sequence[Construct], top: 
             (row.model, _MODEL_STYLES.get(row.model, "")),
             construct_title(row),
             f"{row.count:,}",
-            duration(row.total_ns),
+            duration(row.part_of(wall_ns)),
             percent(row.share),
+            duration(row.total_ns),
             duration(row.wait_ns),
             shortened(str(row.location), 70),
         ]
         for row in shown
     ]
-    terminal.table(["model", "construct", ">count", ">time", ">share", ">wait", "location"], rows)
+    terminal.table(["model", "construct", ">count", ">time", ">share", ">summed", ">wait", "location"], rows)
+    terminal.paragraph("  ", ("; ".join(f"{name}: {meaning}" for name, meaning in CONSTRUCT_COLUMNS.items()), "dim"))
     if any(row.approximate for row in shown):
         terminal.line(("  ~ marks an approximate line", "dim"))

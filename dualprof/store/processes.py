@@ -72,6 +72,7 @@ def read_process(connection: sqlite3.Connection, row: int, run_start_ns: int, si
         totals=_read_totals(connection, row, _device_rate(clocks)),
         threads=_read_threads(connection, row, block_threads),
         stacks=tuple(StackEntry(*entry[:5], start + entry[5], entry[6]) for entry in stacks),  # type: ignore[call-arg]
+        built_ns=max((moment for (moment,) in rows_of(connection, "modules", row, "mtime_ns")), default=0),
         clocks=clocks,
         facts=facts,
         mpi_records=_read_mpi_records(connection, row) if "mpi.size" in facts else (),

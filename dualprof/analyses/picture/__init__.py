@@ -1,6 +1,7 @@
 """A run's timeline, reduced to what a page can hold."""
 
+from dualprof.analyses.picture.bars import Bars
 from dualprof.analyses.picture.lanes import Picture, assemble, plan_picture
-from dualprof.analyses.picture.strips import Bars, Draw
+from dualprof.analyses.picture.strips import Draw
 
 __all__ = ["Bars", "Draw", "Picture", "assemble", "plan_picture"]

@@ -1,12 +1,14 @@
 """Shares a page's room among a run's processes, and gathers their lanes."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from attrs import evolve, frozen
 
-from dualprof.analyses.picture.strips import Bars, Plan, Strip, Strips
+from dualprof.analyses.picture.bars import Bars
+from dualprof.analyses.picture.strips import Plan, Strip, Strips
+from dualprof.analyses.picture.waits import Path
 from dualprof.model import WORK_KINDS, Column, Location, Process, Recording, Site
 
 MAX_BARS = 200_000
@@ -30,7 +32,7 @@ class Lane:
     is_device: bool
     shares: Column  # by State and bin
     omitted: Column  # by bin, whether a span starts there that `bars` lacks
-    bars: Bars  # by depth and then by start; `site` is an index into Picture.sites
+    bars: Bars  # by row and then by start; `site` is an index into Picture.sites
     shortest_ns: int | None  # `bars` has every span that is longer; None for a mean, which has no bars
     waits: Waits
 
@@ -43,6 +45,7 @@ class Picture:
     lanes: tuple[Lane, ...]
     sites: tuple[Site, ...]
     unplaced: int  # kernels and copies whose time is not observable
+    waits: tuple[Counter[tuple[Location, ...]], ...]  # for each process, the regions' waiting as parts of its wall time
 
 
 def plan_picture(recording: Recording, start_ns: int, end_ns: int) -> Plan:
@@ -69,24 +72,33 @@ def assemble(processes: Sequence[Process], plan: Plan, drawn: Sequence[Strips]) 
             lanes += [_lane(group, strip, members[0], sites) for strip in own[0].strips]
         else:
             lanes += _mean_lanes(members, own)
-    return Picture(
-        plan.start_ns, plan.end_ns, plan.bins, tuple(lanes), tuple(sites), sum(each.unplaced for each in drawn)
-    )
+    unplaced, waits = sum(each.unplaced for each in drawn), tuple(map(_waits_on_the_clock, processes, drawn))
+    return Picture(plan.start_ns, plan.end_ns, plan.bins, tuple(lanes), tuple(sites), unplaced, waits)
+
+
+def _located(process: Process, sites: Path) -> tuple[Location, ...]:
+    return tuple(dict.fromkeys(process.site(site).location for site in sites))  # A recursion is one row.
+
+
+def _waits_on_the_clock(process: Process, drawn: Strips) -> Counter[tuple[Location, ...]]:
+    sums: Counter[tuple[Location, ...]] = Counter()
+    for sites, wait_ns in drawn.waits.items():
+        sums[_located(process, sites)] += wait_ns
+    return sums
 
 
 def _waits(strips: Sequence[tuple[Strip, Process]]) -> Waits:
     sums: Waits = defaultdict(lambda: (0, 0))
     for strip, process in strips:
         for sites, (wait_ns, time_ns) in strip.waits.items():
-            path = tuple(dict.fromkeys(process.site(site).location for site in sites))  # A recursion is one row.
+            path = _located(process, sites)
             sums[path] = sums[path][0] + wait_ns, sums[path][1] + time_ns
     return dict(sums)
 
 
 def _lane(group: str, strip: Strip, process: Process, sites: dict[Site, int]) -> Lane:
-    keys, which = np.unique(strip.bars.site.astype(np.int64) << 8 | strip.bars.kind, return_inverse=True)
-    own = (evolve(process.site(key >> 8), kind=key & 0xFF) for key in keys.tolist())
-    indices = np.array([sites.setdefault(site, len(sites)) for site in own], np.int64)
+    keys, which = np.unique(strip.bars.site, return_inverse=True)
+    indices = np.array([sites.setdefault(process.site(key), len(sites)) for key in keys.tolist()], np.int64)
     bars = evolve(strip.bars, site=indices[which])
     names, waits = (group, strip.name, strip.detail), _waits([(strip, process)])
     return Lane(*names, not strip.members, strip.shares, strip.omitted, bars, strip.shortest_ns, waits)

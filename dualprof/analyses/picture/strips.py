@@ -1,14 +1,13 @@
 """Reads one process's timeline into lanes, in bounded memory."""
 
-from collections import Counter
-
 import numpy as np
 from attrs import frozen
 
+from dualprof.analyses.picture.bars import Bars, in_rows
 from dualprof.analyses.picture.occupancy import Occupancy
+from dualprof.analyses.picture.waits import Path, RegionWaits
 from dualprof.correlate import Window
-from dualprof.model import NO_STREAM, NONE, WORK_KINDS, Column, Kind, Operations, Process, State, Table, among
-from dualprof.model.context import ContextTree
+from dualprof.model import NO_STREAM, NONE, WORK_KINDS, Column, Field, Kind, Operations, Process, State, among
 from dualprof.model.rows import look_up, pick, starts_of_runs
 from dualprof.passes import Pass
 
@@ -26,20 +25,6 @@ class Plan:
 
 
 @frozen(eq=False)
-class Bars(Table):
-    """Spans that are drawn one by one."""
-
-    lane: Column
-    kind: Column  # a region's barrier and each thread's part of it have the region's site
-    site: Column
-    start: Column
-    end: Column
-    wait: Column
-    depth: Column
-    state: Column
-
-
-@frozen(eq=False)
 class Strip:
     """One lane of one process."""
 
@@ -50,13 +35,14 @@ class Strip:
     omitted: Column
     bars: Bars
     shortest_ns: int | None  # spans no longer than this may be missing from `bars`; None if it has no bars at all
-    waits: dict[tuple[int, ...], tuple[int, int]]  # by the sites of nested regions, the waiting and all the time
+    waits: dict[Path, tuple[int, int]]  # the waiting and all the time
 
 
 @frozen(eq=False)
 class Strips:
     strips: list[Strip]
     unplaced: int  # operations that the host only saw queued
+    waits: dict[Path, int]  # as parts of the process's wall time
 
 
 class Draw(Pass[Strips]):
@@ -77,9 +63,7 @@ class Draw(Pass[Strips]):
         self._max_bars = int(plan.spans_per_event * process.timeline_events)
         self._bars = Bars.empty()
         self._shortest_ns = NONE
-        self._regions = ContextTree()
-        self._waits: Counter[int] = Counter()
-        self._in_regions: Counter[int] = Counter()
+        self._waits = RegionWaits(self._thread_lanes)
         self._unplaced = 0
 
     def _lanes_of(self, threads: Column) -> Column:
@@ -94,24 +78,12 @@ class Draw(Pass[Strips]):
         states, spans = window.states, window.spans
         lanes = self._lanes_of(states.thread)
         self._occupancy.add(lanes, states.state, states.start, states.end)
-        self._add_waits(window, lanes)
+        self._waits.add(window, lanes)
         if self._per_lane == 1:
-            lanes = self._lanes_of(spans.thread)
-            self._keep(
-                Bars(lanes, spans.kind, spans.site, spans.start, spans.end, spans.wait, spans.depth, spans.state)
-            )
+            sizes = window.fields.of(spans.id, Field.BYTES, 0)
+            figures = (spans.start, spans.end, spans.own, sizes, spans.depth, spans.state)
+            self._keep(Bars(self._lanes_of(spans.thread), spans.kind, spans.site, *figures))
         self._add_operations(window.operations[among(window.operations.kind, WORK_KINDS)])
-
-    def _add_waits(self, window: Window, lanes: Column) -> None:
-        """Each moment counts for the innermost region, so a thread's waits add up to its band's."""
-        states, regions = window.states, window.regions
-        contexts = self._regions.add(look_up(regions.link, regions.outer), regions.site)
-        keys = (pick(contexts, look_up(regions.link, states.region)) + 1) * self._thread_lanes + lanes
-        time = states.end - states.start
-        waited = time * among(states.state, (State.WAITING, State.LOCKED_OUT))
-        for sums, amounts in ((self._in_regions, time), (self._waits, waited)):
-            by_key = np.bincount(keys, amounts).astype(np.int64)
-            sums.update(dict(zip(np.flatnonzero(by_key).tolist(), by_key[by_key != 0].tolist(), strict=True)))
 
     def _add_operations(self, operations: Operations) -> None:
         self._unplaced += int((~operations.is_timed).sum())
@@ -125,9 +97,8 @@ class Draw(Pass[Strips]):
             lanes[own] = np.array([self._stream_lane(device, stream) for stream in streams.tolist()])[which]
         states = np.where(operations.kind == int(Kind.KERNEL), State.DEVICE, State.COPY)
         self._occupancy.add(lanes, states, operations.start, operations.end)
-        self._keep(
-            Bars(lanes, operations.kind, operations.site, operations.start, operations.end, zeros, zeros, states)
-        )
+        figures = (operations.start, operations.end, operations.end - operations.start, operations.bytes.clip(0))
+        self._keep(Bars(lanes, operations.kind, operations.site, *figures, zeros, states))
 
     def _stream_lane(self, device: int, stream: int) -> int:
         """Streams past the plan's number share its last lane."""
@@ -151,7 +122,7 @@ class Draw(Pass[Strips]):
         strips = [self._thread_strip(lane) for lane in range(self._thread_lanes)]
         for lane in dict.fromkeys(lane for _, lane in streams):
             strips.append(self._strip(lane, *self._stream_names([key for key, own in streams if own == lane]), 0))
-        return Strips(strips, self._unplaced)
+        return Strips(strips, self._unplaced, self._waits.on_the_clock())
 
     def _thread_strip(self, lane: int) -> Strip:
         first = lane * self._per_lane
@@ -171,15 +142,7 @@ class Draw(Pass[Strips]):
         return name + queue, self._process.facts.get(f"device.{device}", "")
 
     def _strip(self, lane: int, name: str, detail: str, members: int) -> Strip:
-        bars = self._bars[self._bars.lane == lane]
-        keys = (key for key in self._in_regions if key % self._thread_lanes == lane)
-        waits = {
-            self._regions.path(key // self._thread_lanes - 1): (self._waits[key], self._in_regions[key]) for key in keys
-        }
-        waits = {path: times for path, times in waits.items() if path or times[0]}
+        bars, waits = in_rows(self._bars[self._bars.lane == lane]), self._waits.of_lane(lane)
         has_bars = self._plan.spans_per_event > 0 and (self._per_lane == 1 or not members)
         shares, omitted = self._occupancy.shares(lane, max(members, 1)), self._occupancy.omitted(lane)
-        order = np.lexsort((bars.start, bars.depth))
-        return Strip(
-            name, detail, members, shares, omitted, bars[order], self._shortest_ns if has_bars else None, waits
-        )
+        return Strip(name, detail, members, shares, omitted, bars, self._shortest_ns if has_bars else None, waits)

@@ -1,11 +1,13 @@
 """The thread-by-region table of waiting."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 
 from attrs import frozen
 
 from dualprof.analyses.picture import Picture
-from dualprof.model import Location
+from dualprof.analyses.summary import Summary
+from dualprof.model import Location, Process
 
 _MAX_REGIONS = 24
 
@@ -13,7 +15,8 @@ _MAX_REGIONS = 24
 @frozen
 class Region:
     path: tuple[Location, ...]  # the regions around it, and then itself
-    wait_ns: int
+    wall_ns: int  # its part of the wall time's waiting
+    wait_ns: int  # summed over threads
     cells: list[tuple[int, int] | None]  # by lane, the waiting and all the time in the region
 
 
@@ -21,19 +24,37 @@ class Region:
 class HeatMap:
     lanes: list[str]
     regions: list[Region]  # the most waiting first
-    all_regions: int
+    others: list[Region]  # those past the table's length, without cells
+    rest_ns: int  # of the wall time's waiting, what is in no span that waits
 
 
-def heat_map(picture: Picture) -> HeatMap:
+def heat_map(picture: Picture, processes: Sequence[Process], summary: Summary) -> HeatMap:
     lanes = [lane for lane in picture.lanes if lane.waits]
     waits: Counter[tuple[Location, ...]] = Counter()
     for lane in lanes:
         waits.update({path: wait_ns for path, (wait_ns, _) in lane.waits.items()})
+    walls, ranked = _parts_of_wall_time(picture, processes, summary), waits.most_common()
+    regions = [
+        Region(path, round(walls[path]), wait_ns, [lane.waits.get(path) for lane in lanes if row < _MAX_REGIONS])
+        for row, (path, wait_ns) in enumerate(ranked)
+    ]
     return HeatMap(
         [", ".join(filter(None, (lane.group, lane.name))) for lane in lanes],
-        [
-            Region(path, wait_ns, [lane.waits.get(path) for lane in lanes])
-            for path, wait_ns in waits.most_common(_MAX_REGIONS)
-        ],
-        len(waits),
+        regions[:_MAX_REGIONS],
+        regions[_MAX_REGIONS:],
+        max(summary.breakdown.waiting_ns - sum(region.wall_ns for region in regions), 0),
     )
+
+
+def _parts_of_wall_time(
+    picture: Picture, processes: Sequence[Process], summary: Summary
+) -> dict[tuple[Location, ...], float]:
+    """The split of wall time scales each process's waiting, so that what happens at once counts once."""
+    own = [each.breakdown.waiting_ns for each in summary.processes]
+    of_the_run = summary.breakdown.waiting_ns / max(sum(own), 1)
+    parts: dict[tuple[Location, ...], float] = defaultdict(float)
+    for process, waiting_ns, waits in zip(processes, own, picture.waits, strict=True):
+        scale = of_the_run * waiting_ns / max(process.waiting_ns, waits.total(), 1)
+        for path, wait_ns in waits.items():
+            parts[path] += wait_ns * scale
+    return parts

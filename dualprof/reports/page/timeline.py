@@ -1,66 +1,68 @@
-"""The timeline as the page's script reads it (trace.js), and what a reader must know about it."""
+"""The timeline as scripts/timeline/data.js reads it, and what a reader must know about it."""
 
-import base64
-import json
-import zlib
 from collections.abc import Iterator
 
 import numpy as np
+from markupsafe import Markup
 
 from dualprof.analyses.picture import Bars, Picture
 from dualprof.analyses.summary import Summary
-from dualprof.model import Column, Kind, Site, State, name_of
-from dualprof.reports.terminal import printable, shortened
+from dualprof.model import Column, Kind, Site, name_of
+from dualprof.reports.page.packing import label, pack
+from dualprof.reports.page.sources import Sources
 from dualprof.units import duration, plural
 
 _MAX_LABELS = 5000
-_LONGEST_LABEL = 120
 
 
-def _label(site: Site, *, whole: bool) -> tuple[str, ...]:
-    texts = (site.name or "", str(site.location)) if whole else ("", "")
-    return name_of(Kind, site.kind), *(shortened(printable(text), _LONGEST_LABEL) for text in texts)
+def _label(site: Site, sources: Sources) -> tuple[str, ...]:
+    return name_of(Kind, site.kind), label(site.name), sources.place(site.location), label(str(site.location))
 
 
-def _labels(picture: Picture, bars: Bars) -> tuple[list[tuple[str, ...]], Column]:
+def _labels(picture: Picture, bars: Bars, sources: Sources) -> tuple[list[tuple[str, ...]], Column]:
     """Also gives each bar's index. Past a limit, the sites that take least time keep only their kind."""
     times = np.bincount(bars.site, bars.end - bars.start, len(picture.sites))
-    named = set(np.argsort(-times, kind="stable")[:_MAX_LABELS].tolist())
+    costliest = np.argsort(-times, kind="stable")[:_MAX_LABELS].tolist()
+    named = {site: _label(picture.sites[site], sources) for site in costliest}
+    keys, which = np.unique(bars.site.astype(np.int64) << 8 | bars.kind, return_inverse=True)
     labels: dict[tuple[str, ...], int] = {}
-    indices = [labels.setdefault(_label(site, whole=i in named), len(labels)) for i, site in enumerate(picture.sites)]
-    return list(labels), np.array(indices, np.int64)[bars.site]
+    texts = ((name_of(Kind, key & 0xFF), *named.get(key >> 8, ("",) * 4)) for key in keys.tolist())
+    indices = np.array([labels.setdefault(each, len(labels)) for each in texts], np.int64)
+    return list(labels), indices[which]
 
 
-def pack(picture: Picture, summary: Summary) -> str:
-    """The header's length, the header, and columns from the widest type down, so that each is aligned."""
+def pack_timeline(picture: Picture, summary: Summary, sources: Sources) -> Markup:
     bars = Bars.join([lane.bars for lane in picture.lanes])
-    labels, indices = _labels(picture, bars)
+    labels, indices = _labels(picture, bars, sources)
     lanes = [
         {
             "group": lane.group,
-            "name": lane.name,
-            "detail": shortened(printable(lane.detail), _LONGEST_LABEL),
+            "name": label(lane.name),
+            "detail": label(lane.detail),
             "device": lane.is_device,
-            "bars": len(lane.bars),
+            "rows": np.bincount(lane.bars.depth).tolist(),
             "exact": lane.shortest_ns is not None and not lane.omitted.any(),
         }
         for lane in picture.lanes
     ]
-    cut_ns = summary.timeline_end_ns if summary.timeline_end_ns < summary.wall_ns else None
-    facts = {"start": picture.start_ns, "end": picture.end_ns, "cut": cut_ns, "bins": picture.bins}
-    header = json.dumps({**facts, "lanes": lanes, "labels": labels}, ensure_ascii=False).encode()
-    header += b" " * (-len(header) % 8)
-    columns = [
-        np.diff(bars.start, prepend=0).astype("<f8"),
-        (bars.end - bars.start).astype("<f8"),
-        (bars.wait * (bars.state == State.LOCKED_OUT)).astype("<f4"),
-        indices.astype("<u2"),
-        np.minimum(bars.depth, 255).astype("u1"),
-        bars.state.astype("u1"),
-        *(column for lane in picture.lanes for column in (lane.shares, lane.omitted)),
-    ]
-    whole = b"".join([len(header).to_bytes(8, "little"), header, *(column.tobytes() for column in columns)])
-    return base64.b64encode(zlib.compress(whole, 1)).decode()
+    facts = {
+        "start": picture.start_ns,
+        "end": picture.end_ns,
+        "cut": summary.timeline_end_ns if summary.timeline_end_ns < summary.wall_ns else None,
+        "bins": picture.bins,
+    }
+    # Differences are mostly small or zero, which compresses well.
+    return pack(
+        {**facts, "lanes": lanes, "labels": labels},
+        start=np.diff(bars.start, prepend=0).astype("<f8"),
+        length=(bars.end - bars.start).astype("<f8"),
+        notOwn=(bars.end - bars.start - bars.own).astype("<f4"),
+        bytes=bars.bytes.astype("<f4"),
+        label=indices.astype("<u2"),
+        state=bars.state.astype("u1"),
+        shares=np.array([lane.shares for lane in picture.lanes], "u1"),
+        omitted=np.array([lane.omitted for lane in picture.lanes], "u1"),
+    )
 
 
 def timeline_notes(picture: Picture, summary: Summary) -> Iterator[str]:

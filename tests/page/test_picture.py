@@ -9,14 +9,16 @@ from attrs import evolve
 from hypothesis import given
 from hypothesis import strategies as st
 
-import dualprof
-from dualprof.analyses.picture import Draw, assemble, lanes, plan_picture
+from dualprof.analyses.picture import Bars, Draw, assemble, lanes, plan_picture
+from dualprof.analyses.picture.bars import in_rows
 from dualprof.analyses.picture.occupancy import FULL, Occupancy
 from dualprof.correlate import timeline
 from dualprof.model import Kind, State
 from dualprof.passes import walk
-from dualprof.reports.page.payload import pack
+from dualprof.reports.page.sources import Sources
+from dualprof.reports.page.timeline import pack_timeline
 from tests.support.offload import nvptx_program, standin_environment
+from tests.support.page import latest
 from tests.support.profiling import WholeTimeline, record
 from tests.support.toolchains import ROOT, build
 
@@ -28,10 +30,6 @@ def folder(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("picture")
     record([build(UNEVEN, request.param, "-fopenmp", "-Idualprof/include"), 3, 5000], folder, {"OMP_NUM_THREADS": 3})
     return folder
-
-
-def latest(folder):
-    return dualprof.open(folder / "trace.db").run()
 
 
 def whole(recording):
@@ -50,6 +48,16 @@ def test_a_bin_holds_the_share_that_intervals_cover(steps):
     occupancy.add(np.zeros(len(starts), int), np.full(len(starts), State.WORK), starts, ends)
     covered = np.array([((starts <= ns) & (ns < ends)).any() for ns in range(20, 120)])
     assert occupancy.shares(0, 1)[State.WORK] == pytest.approx(covered.reshape(10, 10).mean(1) * FULL, abs=0.51)
+
+
+@given(st.lists(st.tuples(st.integers(0, 30), st.integers(0, 10), st.integers(0, 2)), max_size=12))
+def test_no_bar_hides_another(spans):
+    start, length, depth = np.array(spans, np.int64).reshape(-1, 3).T
+    number = np.arange(len(start))
+    bars = in_rows(Bars(number, number, number, start, start + length, length, number, depth, number))
+    assert sorted(bars.site) == list(number)
+    assert (np.diff(bars.depth) >= 0).all()
+    assert (bars.start[1:] >= bars.end[:-1])[np.diff(bars.depth) == 0].all()
 
 
 def test_every_span_is_a_bar_and_the_waits_are_the_summarys(folder):
@@ -92,7 +100,7 @@ def test_many_ranks_become_means_of_neighbours(folder, monkeypatch):
     one = whole(run._recording)
     mean = np.mean([time_in(one, lane, State.WORK) for lane in one.lanes])
     assert time_in(picture, picture.lanes[0], State.WORK) == pytest.approx(mean, rel=0.03)
-    assert base64.b64decode(pack(picture, run.summary()))
+    assert base64.b64decode(pack_timeline(picture, run.summary(), Sources(0, False)))
 
 
 def test_device_lanes_hold_what_was_timed_and_count_the_rest(tmp_path):

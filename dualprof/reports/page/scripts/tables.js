@@ -1,0 +1,60 @@
+// Sorting, the filter of the constructs, and the tooltips of the table of waiting.
+import { byId, hideTip, showTip } from "dom.js";
+import { bindInput, onSelection, selection } from "selection.js";
+import { duration } from "units.js";
+
+/** The mark of an approximate line is no part of its name. */
+const plain = (text) => text.replace(/:~(?=\d)/g, ":").toLowerCase();
+
+/** Whether a text has all the words of what a user typed. */
+export function matcher(typed = "") {
+  const words = plain(typed).split(/\s+/);
+  return (text) => words.every((word) => plain(text).includes(word) || text.includes(word));
+}
+
+/** Figures go from the largest down at the first click, and those that are not known always come last. */
+function sortBy(header) {
+  const isFigure = header.classList.contains("figure");
+  const current = header.getAttribute("aria-sort");
+  const ascending = current ? current === "descending" : !isFigure;
+  for (const other of header.parentElement.cells) other.removeAttribute("aria-sort");
+  header.setAttribute("aria-sort", ascending ? "ascending" : "descending");
+  const body = header.closest("table").tBodies[0];
+  const keyOf = (cell) => (isFigure ? cell.dataset.value : plain(cell.textContent));
+  const compare = isFigure ? (a, b) => a - b : new Intl.Collator("en", { numeric: true }).compare;
+  const rows = [...body.rows].map((row) => [keyOf(row.cells[header.cellIndex]), row]);
+  rows.sort(([a], [b]) => (a === "") - (b === "") || (ascending ? compare(a, b) : compare(b, a)));
+  body.append(...rows.map(([, row]) => row));
+}
+
+function filterConstructs() {
+  const matches = matcher(selection.filter);
+  const rows = [...document.querySelectorAll("#constructs tbody tr")];
+  for (const row of rows) {
+    const names = [...row.cells].filter((cell) => !cell.matches(".figure")).map((cell) => cell.textContent);
+    row.hidden = !matches(names.join(" "));
+  }
+  byId("no-match").hidden = rows.some((row) => !row.hidden);
+}
+
+function explainCells(table) {
+  const lanes = JSON.parse(table.dataset.lanes);
+  table.addEventListener("pointerleave", hideTip);
+  table.addEventListener("pointermove", (event) => {
+    const { wait, time } = event.target.dataset;
+    if (!wait) return hideTip();
+    const cells = event.target.parentElement.cells;
+    const lane = lanes.at(event.target.cellIndex - cells.length);
+    showTip(event, [lane, cells[0].textContent, `waits ${duration(+wait)} of ${duration(+time)}`]);
+  });
+}
+
+export function animateTables() {
+  for (const header of document.querySelectorAll("main .sortable:not([data-own-order]) thead th")) {
+    header.addEventListener("click", () => sortBy(header));
+  }
+  document.querySelectorAll("[data-lanes]").forEach(explainCells);
+  if (!byId("filter")) return;
+  bindInput(byId("filter"), "filter");
+  onSelection(["filter"], filterConstructs);
+}
