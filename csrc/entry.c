@@ -8,6 +8,7 @@
 #include "annotations/nvtx.h"
 #include "annotations/ranges.h"
 #include "borrow/guard.h"
+#include "cuda/cuda.h"
 #include "ending.h"
 #include "gomp/hooks.h"
 #include "interpose/prepare.h"
@@ -46,17 +47,23 @@ static void modules_loaded(void) {
   recording_expect_events();
   sampling_start();
   nvtx_announce();
+  cuda_announce();
   hooks_prepare_modules(hook_tables, acc_attach_to_libgomp);
 }
 
 static const struct owner self = {modules_loaded, ompt_start, acc_attach,    nvtx_attach,
                                   range_begin,    range_end,  control_pause, control_resume};
 
+static void flush_devices(void) {
+  ompt_flush_devices();
+  cuda_flush();
+}
+
 static void load(void) {
   GUARDED;
   recording_load();
   ending_expect();
-  control_flush_devices = ompt_flush_devices;
+  control_flush_devices = flush_devices;
 }
 
 /* A runtime may call us before our constructor has run. */
@@ -112,6 +119,12 @@ EXPORT void acc_register_library(oacc_register *register_callback, oacc_register
 
 EXPORT int InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t id)) {
   return owner()->attach_nvtx(get_export_table);
+}
+
+/* NVIDIA's driver calls this as it starts. The owner names itself for that, so there is nothing to pass on. */
+EXPORT int InitializeInjection(void) {
+  if (owner() == &self) cuda_start();
+  return 1;
 }
 
 EXPORT void dualprof_v1_range_begin(const char *name, size_t length, const char *file, const char *function, int line) {

@@ -16,6 +16,10 @@ def attach(environment: dict[str, str], group: str | None = None) -> None:
     environment["DUALPROF_RUN_PID"] = "0"  # Being set at all makes sampling the default.
 
 
+def asks_for_cupti(environment: dict[str, str]) -> bool:
+    return environment.get("DUALPROF_CUPTI", "").lower() not in ("", "0", "false", "no", "off")
+
+
 def group_of(run_id: str) -> str | None:
     return run_id.rpartition(".")[0] or None
 
@@ -39,6 +43,8 @@ def _add_library(environment: dict[str, str]) -> None:
     append("OMP_TOOL_LIBRARIES", library)
     # NVTX looks for a tool once, perhaps before any runtime is loaded.
     environment.setdefault("NVTX_INJECTION64_PATH", library)
+    if asks_for_cupti(environment):  # So does NVIDIA's driver.
+        environment.setdefault("CUDA_INJECTION64_PATH", library)
     if " " in library:  # LD_PRELOAD splits at spaces, and the search path does not.
         folder, library = os.path.split(library)
         append("LD_LIBRARY_PATH", folder)

@@ -36,7 +36,8 @@ def test_a_process_that_uses_neither_model_leaves_nothing(compiler, tmp_path):
 def test_only_entry_points_are_exported():
     symbols = capabilities.query("nm", "--dynamic", "--defined-only", "--format=just-symbols", LIBRARY).split()
     assert {name for name in symbols if not name.startswith("dualprof_v1_")} == {
-        *("ompt_start_tool", "acc_register_library", "InitializeInjectionNvtx2", "__gmon_start__", "dualprof_owner")
+        *("ompt_start_tool", "acc_register_library", "InitializeInjectionNvtx2", "__gmon_start__", "dualprof_owner"),
+        "InitializeInjection",
     }
 
 

@@ -10,6 +10,7 @@ LAYERS = (
     ("", "launch"),
     ("ompt", "gomp", "annotations", "mpi", "sampling"),
     ("acc_prof",),
+    ("cuda",),
     ("device", "interpose"),
     ("record",),
     ("process",),

@@ -1,6 +1,7 @@
 /* Turns OpenACC's events into the spans that both models share. Runs under the runtime's lock: never call it back. */
 #include "acc_prof/acc_prof.h"
 #include "acc_prof/locate.h"
+#include "cuda/cuda.h"
 #include "device/allocations.h"
 #include "device/hashes.h"
 #include "spool/messages.h"
@@ -176,6 +177,7 @@ COLD static void record_partial(struct thread *thread, struct acc_event raw, con
 void acc_on_event(const struct oacc_prof_info *prof, const struct oacc_event_info *details,
                   const struct oacc_api_info *api) {
   if (UNLIKELY(!prof || prof->event_type < ACC_EV_DEVICE_INIT_START || prof->event_type >= ACC_EV_LAST)) return;
+  if (UNLIKELY(prof->event_type == ACC_EV_DEVICE_INIT_END)) cuda_start();
   WRITING(thread);
   if (!thread) return;
   const struct meaning *meaning = &meanings[prof->event_type];

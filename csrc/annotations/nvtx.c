@@ -135,7 +135,7 @@ void nvtx_announce(void) {
 /* A signal handler may call this, so all that it needs comes in registers. */
 static int imported_call(const void *argument, const struct binding *binding, const void *return_address) {
   bool was_inside = is_passed_on();
-  const char *variant = binding->entry.name + strlen("nvtxRange");
+  const char *variant = strstr(binding->entry.name, "Range") + strlen("Range");
   if (strcmp(variant, "Pop") == 0) {
     on_pop();
   } else if (strcmp(variant, "PushEx") == 0) {
@@ -156,6 +156,8 @@ static void *before_imported_call(struct call *call) {
 }
 
 static const struct hook rows[] = {
-    {"nvtxRange{PushA,PushW,PushEx,Pop}", DP_RANGE, ENTRY_UNNOTED, NULL, before_imported_call, FOR_ANY}, {0}};
+    {"nvtxRange{PushA,PushW,PushEx,Pop}", DP_RANGE, ENTRY_UNNOTED, NULL, before_imported_call, FOR_ANY},
+    {"roctxRange{PushA,Pop}", DP_RANGE, ENTRY_UNNOTED, NULL, before_imported_call, FOR_ANY},
+    {0}};
 
-const struct hook_table nvtx_hooks = {rows, {"nvtxRange"}, is_programs_module};
+const struct hook_table nvtx_hooks = {rows, {"nvtxRange", "roctxRange"}, is_programs_module};

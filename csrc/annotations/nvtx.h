@@ -1,5 +1,5 @@
 /* NVTX's push and pop calls become ranges: through its injection interface, and through imports of the older library.
- */
+ * So do those of AMD's ROCTx, which are always imported. */
 #pragma once
 #include "interpose/prepare.h"
 

@@ -6,6 +6,7 @@
 #include "spool/spool.h"
 
 enum { MIN_SAMPLE_GAP_NS = 10000000, ID_SETS = 1 << 13, IDS_IN_SET = 8 };
+#define BEING_WRITTEN UINT64_MAX
 
 static struct remembered {
   uint64_t foreign_id;
@@ -40,7 +41,8 @@ void device_clock_sample(struct device_clock *clock, bool last) {
              NULL, 0);
 }
 
-void device_record(struct device_clock *clock, uint64_t operation, uint64_t start, uint64_t end) {
+void device_record(struct device_clock *clock, uint64_t operation, const struct device_report *report) {
+  uint64_t start = report->start, end = report->end;
   if (!thread_ensure_helper()) return;
   WRITING(thread);
   if (!thread) return;
@@ -56,11 +58,12 @@ void device_record(struct device_clock *clock, uint64_t operation, uint64_t star
     ADD_SHARED(*(start && end ? &process->device_records_reversed : &process->device_records_empty), 1);
     return;
   }
-  if (start < LOAD(clock->latest_start)) ADD_SHARED(process->device_records_unordered, 1);
+  if (!clock->is_unordered && start < LOAD(clock->latest_start)) ADD_SHARED(process->device_records_unordered, 1);
   PUBLISH(clock->latest_start, start);
   set_origin_once(clock, start);
   thread->totals[site].device_time += end - start;
-  thread->totals[site].device_count++;
+  thread->totals[site].device_count += !report->continues;
+  thread->totals[site].bytes += report->bytes;
   /* The thread may be a worker that is parked, so its clock must not move. */
   timeline_event(thread, DP_DEVICE_RECORD, site, 0,
                  span_top(thread)->kind == DP_JOIN ? thread->slot.block.end_tick : thread_now(thread));
@@ -68,25 +71,47 @@ void device_record(struct device_clock *clock, uint64_t operation, uint64_t star
   timeline_field(thread, DP_FIELD_CLOCK, (uint64_t)clock->id);
   timeline_field(thread, DP_FIELD_DEVICE_START, start - LOAD(clock->origin));
   timeline_field(thread, DP_FIELD_DEVICE_DURATION, end - start);
+  if (report->bytes) timeline_field(thread, DP_FIELD_BYTES, report->bytes);
+  for (size_t i = 0; i < report->field_count; i++) {
+    timeline_field(thread, report->fields[i].field, report->fields[i].value);
+  }
 }
 
-/* Ids may be far apart, so each takes the place of the oldest in its set. */
+static struct remembered *set_of(uint64_t foreign_id) { return remembered[hash_pair(foreign_id, 0) % ID_SETS]; }
+
+/* Ids may be far apart, so each takes the place of the oldest in its set. Every launch comes here, so it takes no lock.
+ */
 void device_remember_id(uint64_t foreign_id, uint64_t operation) {
-  struct remembered *set = remembered[hash_pair(foreign_id, 0) % ID_SETS], *oldest = set;
-  LOCKED;
-  for (size_t i = 1; i < IDS_IN_SET && oldest->foreign_id != foreign_id; i++) {
-    if (set[i].foreign_id < oldest->foreign_id || set[i].foreign_id == foreign_id) oldest = &set[i];
-  }
-  *oldest = (struct remembered){foreign_id, operation};
-  PUBLISH(remembering, true);
+  struct remembered *set = set_of(foreign_id), *oldest;
+  uint64_t replaced;
+  do {
+    oldest = set;
+    replaced = BEING_WRITTEN;
+    for (size_t i = 0; i < IDS_IN_SET && replaced != foreign_id; i++) {
+      uint64_t id = LOAD(set[i].foreign_id);
+      if (id < replaced || id == foreign_id) oldest = &set[i], replaced = id;
+    }
+  } while (!__atomic_compare_exchange_n(&oldest->foreign_id, &replaced, BEING_WRITTEN, false, __ATOMIC_ACQ_REL,
+                                        __ATOMIC_ACQUIRE));
+  PUBLISH(oldest->operation, operation);
+  PUBLISH(oldest->foreign_id, foreign_id);
+  if (!LOAD(remembering)) PUBLISH(remembering, true);
 }
 
 uint64_t device_recall_id(uint64_t foreign_id) {
-  if (!LOAD(remembering)) return 0;
-  const struct remembered *set = remembered[hash_pair(foreign_id, 0) % ID_SETS];
-  LOCKED;
-  for (size_t i = 0; i < IDS_IN_SET; i++) {
-    if (set[i].foreign_id == foreign_id) return set[i].operation;
+  const struct remembered *set = set_of(foreign_id);
+  for (size_t i = 0; LOAD(remembering) && i < IDS_IN_SET; i++) {
+    if (LOAD(set[i].foreign_id) != foreign_id) continue;
+    uint64_t operation = LOAD(set[i].operation);
+    return LOAD(set[i].foreign_id) == foreign_id ? operation : 0;
   }
   return 0;
+}
+
+bool device_may_have_forgotten(uint64_t foreign_id) {
+  const struct remembered *set = set_of(foreign_id);
+  for (size_t i = 0; i < IDS_IN_SET; i++) {
+    if (LOAD(set[i].foreign_id) < foreign_id) return false;
+  }
+  return true;
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "borrow/guard.h"
+#include "cuda/cuda.h"
 #include "device/allocations.h"
 #include "gomp/gomp.h"
 #include "gomp/hooks.h"
@@ -223,6 +224,7 @@ static bool start_device(int device) {
   const struct binding *binding = unnoted_binding;
   bool timed = begin_setup(device, NULL);
   bool done = CALL_TARGET(binding, start_device, device);
+  if (done) cuda_start();
   if (timed) end(DP_DEVICE_INIT);
   return done;
 }

@@ -8,6 +8,7 @@
 #include "borrow/exit.h"
 #include "borrow/guard.h"
 #include "borrow/memory.h"
+#include "cuda/cuda.h"
 #include "device/operations.h"
 #include "device/records.h"
 #include "ompt/callbacks.h"
@@ -66,8 +67,8 @@ static bool read_record(struct device *device, const struct omp_record *record) 
   }
   uint64_t id = is_kernel ? record->kernel.host_op_id : record->data_op.host_op_id;
   uint64_t recalled = device_recall_id(id);
-  device_record(&device->clock, recalled ? recalled : id, record->time,
-                is_kernel ? record->kernel.end_time : record->data_op.end_time);
+  device_record(&device->clock, recalled ? recalled : id,
+                &(struct device_report){record->time, is_kernel ? record->kernel.end_time : record->data_op.end_time});
   return true;
 }
 
@@ -175,7 +176,11 @@ void on_device_initialize(int number, const char *type, void *handle, omp_lookup
   device->handle = handle;
   device->clock.id = number;
   PUBLISH(device->known, true);
-  if (lookup && start_tracing(device, lookup)) device_clock_sample(&device->clock, true);
+  if (lookup && start_tracing(device, lookup)) {
+    device_clock_sample(&device->clock, true);
+  } else {
+    cuda_start();
+  }
 }
 
 static void flush(void *data) {

@@ -90,6 +90,7 @@ void recording_expect_events(void) {
   note_fact("clock", "%s", clock_is_counter ? "cycle counter" : "CLOCK_MONOTONIC");
   note_fact("detail", "%s", settings.full_detail ? "full" : "default");
   note_fact("hash", "%d", settings.hash);
+  if (settings.cupti) note_fact("cupti", "1");
   note_fact("max_size", "%llu", (unsigned long long)settings.max_size);
 }
 

@@ -12,7 +12,7 @@ struct table *site_table;
 /* Goes on counting in a forked child, so that the handles it inherited name no site of its own. */
 static uint32_t last_site;
 static const void *addresses[MAX_SITES];
-static uint8_t roles[MAX_SITES];
+static uint8_t roles[MAX_SITES], models[MAX_SITES];
 static uint32_t originals[MAX_SITES];
 
 /* Another library may be loaded where that module was. */
@@ -40,13 +40,14 @@ static uint32_t describe(uint32_t id, const struct site *site) {
   note_write(DP_NOTE_SITE, numbers, COUNT_OF(numbers), texts, COUNT_OF(texts));
   addresses[id] = site->address;
   roles[id] = site->role;
+  models[id] = site->model;
   return module ? module->id : NO_MODULE;
 }
 
 uint32_t site_add(uint64_t key, const struct site *site) {
   LOCKED;
   uint32_t id;
-  if (site_find(key, &id)) return id;
+  if (table_find(LOAD(site_table), key, &id)) return id;
   bool placeless = site->role == DP_ADDRESS_NONE && !site->parent && !site->name && !site->file && !site->attributes;
   if (last_site >= MAX_SITES - KEPT_FOR_OVERFLOW && !placeless) {
     remark("too_many_sites", "constructs past the first %d places are counted without a location", last_site);
@@ -74,18 +75,22 @@ uint32_t site_add_copy(uint64_t key, uint32_t original) {
 
 uint32_t site_original(uint32_t site) { return originals[site] ? originals[site] : site; }
 
-uint32_t site_get(const struct site *site) {
+uint32_t site_get(const struct site *site) { return control_is_paused() ? 0 : site_get_despite_pause(site); }
+
+uint32_t site_get_despite_pause(const struct site *site) {
   uint64_t place = hash_pair((uintptr_t)site->address, (uint64_t)site->parent << 32 | (uint32_t)site->line);
   uint64_t variant =
       hash_pair(hash_text(site->name) + site->model, hash_text(site->file) + hash_text(site->attributes));
   uint64_t key = site_key(site->kind, place, variant);
   uint32_t id;
-  return site_find(key, &id) ? id : site_add(key, site);
+  return table_find(LOAD(site_table), key, &id) ? id : site_add(key, site);
 }
 
 const void *site_address(uint32_t site, enum dp_address_role *role) {
   *role = roles[site_original(site)];
   return addresses[site_original(site)];
 }
+
+enum dp_model site_model(uint32_t site) { return models[site_original(site)]; }
 
 bool site_exists(uint32_t site) { return site != 0 && site <= LOAD(last_site); }

@@ -40,6 +40,8 @@ uint32_t site_add_copy(uint64_t key, uint32_t original);
 uint32_t site_original(uint32_t site);
 /* For less frequent events: makes the key from all of the description. */
 uint32_t site_get(const struct site *site);
+/* For news of what happened earlier. */
+uint32_t site_get_despite_pause(const struct site *site);
 
 /* The site of a construct that is part of another, and shares its location. `name` is NULL or lives for ever. */
 HOT_INLINE uint32_t site_under(uint32_t parent, enum dp_kind kind, const char *name) {
@@ -51,6 +53,7 @@ HOT_INLINE uint32_t site_under(uint32_t parent, enum dp_kind kind, const char *n
 
 /* The address that a site was made from, or NULL. */
 const void *site_address(uint32_t site, enum dp_address_role *role);
+enum dp_model site_model(uint32_t site);
 bool site_exists(uint32_t site);
 
 bool sites_start(void);

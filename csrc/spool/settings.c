@@ -39,10 +39,12 @@ static bool read_choice(const char *name, const char *const yes[], const char *c
   return false;
 }
 
-static bool read_switch(const char *name) {
+static bool read_switch_or(const char *name, const char *expected) {
   return read_choice(name, (const char *[]){"1", "true", "yes", "on", NULL},
-                     (const char *[]){"0", "false", "no", "off", NULL}, "0 or 1");
+                     (const char *[]){"0", "false", "no", "off", NULL}, expected);
 }
+
+static bool read_switch(const char *name) { return read_switch_or(name, "0 or 1"); }
 
 /* By hand, because strtod follows the program's locale. Answers what follows the number, or NULL without one. */
 static const char *parse_number(const char *text, double *number) {
@@ -118,6 +120,13 @@ static void read_run(void) {
   }
 }
 
+static void read_cupti(void) {
+  const char *value = value_of("DUALPROF_CUPTI");
+  bool is_path = value && (strchr(value, '/') || strstr(value, "cupti"));
+  if (is_path) read_path("DUALPROF_CUPTI", "", settings.cupti_path);
+  settings.cupti = is_path || read_switch_or("DUALPROF_CUPTI", "0, 1 or the path of a libcupti");
+}
+
 void settings_read(void) {
   read_path("DUALPROF_OUTPUT", "trace.db", settings.output);
   read_path("DUALPROF_SPOOL_DIR", "", settings.spool_folder);
@@ -131,6 +140,7 @@ void settings_read(void) {
                                          (const char *[]){"default", NULL}, "default or monotonic");
   settings.sample_rate = read_sample_rate();
   settings.hash = read_switch("DUALPROF_HASH");
+  read_cupti();
   settings.paused = read_switch("DUALPROF_PAUSED");
   settings.quiet = read_switch("DUALPROF_QUIET");
 }

@@ -8,6 +8,7 @@ struct settings {
   char output[PATH_MAX]; /* with its % patterns */
   char spool_folder[PATH_MAX];
   char base_folder[PATH_MAX]; /* where relative paths start, whatever the program's later chdir */
+  char cupti_path[PATH_MAX];  /* empty: search for it */
   char run_id[64];
   char complaint[512]; /* about malformed values; only a process that records says it */
   uint64_t max_size;
@@ -16,6 +17,7 @@ struct settings {
   bool full_detail;
   bool monotonic_clock;
   bool hash;
+  bool cupti;
   bool paused;
   bool quiet;
 };

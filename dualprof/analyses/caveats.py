@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from dualprof.analyses.binding import TeamSizes, find_crowding
-from dualprof.model import Kind, Notice, Process, Recording
+from dualprof.model import WORK_KINDS, Kind, Notice, Process, Recording, Timing
+from dualprof.model.offload import has_cupti, hides_kernels
 from dualprof.units import duration, plural
 
+GPU_TIMES_HINT = "record with `run --gpu-times` or DUALPROF_CUPTI=1"
 _REFUSALS = ("never", "error", "impossible")
 # What is missing if a runtime refuses all these callbacks.
 _NEEDS = {
@@ -31,6 +33,7 @@ _WHY_UNFINISHED = {
 _RECORD_FAULTS = {
     "reversed": "ended before they began and are left out",
     "unmatched": "matched no operation and are left out",
+    "dropped": "were dropped by the driver",
     "empty": "(or buffers) were empty",
     "late": "arrived late",
     "unordered": "arrived out of order",
@@ -50,6 +53,7 @@ def list_caveats(recording: Recording, teams: Sequence[TeamSizes] = ()) -> list[
         *_missing_ranks(processes),
         *_hosts(processes),
         *_device_records(processes),
+        *_gpu_times(processes),
         *_not_observable(processes),
     ]
     recorded_codes = {notice.code for process in processes for notice in process.notices}
@@ -137,13 +141,33 @@ def _device_records(processes: Sequence[Process]) -> Iterator[Notice]:
     }
     if faults := [f"{count:,} {_RECORD_FAULTS[fault]}" for fault, count in counts.items() if count]:
         yield Notice("device_records", f"of the device's records, {'; '.join(faults)}")
-    timed = [totals for process in processes for totals in process.totals.values() if totals.device_count]
+    timed = [
+        totals
+        for process in processes
+        for site, totals in process.totals.items()
+        if totals.device_count or (has_cupti(process) and process.site(site).kind in WORK_KINDS)
+    ]
     if missing := sum(max(totals.count - totals.device_count, 0) for totals in timed):
         yield Notice("device_times", f"device times leave out {plural(missing, 'operation')} with no usable record")
     if any(not each.clocks and any(totals.device_count for totals in each.totals.values()) for each in processes):
         yield Notice(
             "device_clock", "the runtime offers no device clock, so device work is placed only roughly in time"
         )
+
+
+def _gpu_times(processes: Sequence[Process]) -> Iterator[Notice]:
+    """Where CUPTI was tried and failed, the recorder has given the reason."""
+    if any(has_cupti(each) or any(notice.code == "no_cupti" for notice in each.notices) for each in processes):
+        return
+    if any(process.number("cupti") for process in processes):
+        yield Notice("no_cupti", "--gpu-times had no effect: the program started no NVIDIA GPU")
+        return
+    unseen = sorted(
+        {f"the kernels of {each.facts['cuda_library']} are not seen" for each in processes if hides_kernels(each)}
+    )
+    work = (each.timing(site) for each in processes for site in each.totals if each.site(site).kind in WORK_KINDS)
+    if reasons := ["queued work has no times"] * (Timing.ENQUEUE in work) + unseen[:1]:
+        yield Notice("gpu_times", f"{', and '.join(reasons)}; on an NVIDIA GPU, {GPU_TIMES_HINT}")
 
 
 def _not_observable(processes: Sequence[Process]) -> Iterator[Notice]:

@@ -1,12 +1,13 @@
 """What the devices did: transfers by variable, and each device's busy time and memory."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 from attrs import define, field, frozen
 
 from dualprof.analyses.constructs import Construct
+from dualprof.analyses.shapes import HOST_MEMORIES, Seen, Shape, host_memories, list_shapes
 from dualprof.correlate import Window
 from dualprof.model import (
     NO_STREAM,
@@ -42,6 +43,7 @@ class Transfer:
     line: int | None
     places: int  # how many constructs moved it
     location: Location = field(repr=False, metadata={"json": False})
+    host_memory: str | None = None  # "pinned", "pageable" or "mixed"
 
 
 @frozen
@@ -75,6 +77,8 @@ class Offload:
     kernels: tuple[Construct, ...]
     transfers: tuple[Transfer, ...]
     devices: tuple[Device, ...]
+    shapes: tuple[Shape, ...] = ()
+    runtime_ns: int = 0  # the part of the wall time's `device` that is in no kernel, copy, allocation or wait
 
 
 def run_time(operation: Construct) -> int | None:
@@ -82,7 +86,13 @@ def run_time(operation: Construct) -> int | None:
     return operation.total_ns if operation.timing in ("device", "host") else None
 
 
-def summarize_offload(constructs: Sequence[Construct], devices: Sequence[Device]) -> Offload | None:
+def summarize_offload(
+    processes: Sequence[Process],
+    constructs: Sequence[Construct],
+    devices: Sequence[Device],
+    seen: Sequence[Seen],
+    runtime_ns: int,
+) -> Offload | None:
     kernels = sorted(
         (row for row in constructs if row.kind == "kernel"), key=lambda row: (-(run_time(row) or 0), -row.count)
     )
@@ -90,11 +100,16 @@ def summarize_offload(constructs: Sequence[Construct], devices: Sequence[Device]
     for row in constructs:
         if row.kind in _DIRECTIONS:
             groups[row.kind, row.name or row.location].append(row)
-    transfers = sorted(map(_transfer, groups.values()), key=lambda row: (-(row.bytes or 0), row.line or 0))
-    return Offload(tuple(kernels), tuple(transfers), tuple(devices)) if kernels or transfers or devices else None
+    memories = host_memories(processes, seen)
+    transfers = [_transfer(rows, memories) for rows in groups.values()]
+    transfers.sort(key=lambda row: (-(row.bytes or 0), row.line or 0))
+    if not (kernels or transfers or devices):
+        return None
+    return Offload(tuple(kernels), tuple(transfers), tuple(devices), list_shapes(processes, seen), runtime_ns)
 
 
-def _transfer(rows: list[Construct]) -> Transfer:
+def _transfer(rows: list[Construct], memories: Container[tuple[str, Location, str | None, str]]) -> Transfer:
+    used = [each for each in HOST_MEMORIES if any((row.kind, row.location, row.name, each) in memories for row in rows)]
     largest = max(rows, key=lambda row: row.bytes or 0)
     timed = [row for row in rows if run_time(row) is not None]
     timings = {row.timing for row in timed or rows}
@@ -111,6 +126,7 @@ def _transfer(rows: list[Construct]) -> Transfer:
         line=largest.line,
         places=len({row.location for row in rows}),
         location=largest.location,
+        host_memory="mixed" if len(used) > 1 else used[0] if used else None,
     )
 
 
@@ -119,15 +135,17 @@ class _Tally:
     kernels: int = 0
     copies: int = 0
     bytes: int = 0
+    operations: int = 0
     on_device: int = 0
     on_host: int = 0
     busy: Coverage = field(factory=Coverage)
 
     def add(self, operations: Operations) -> None:
-        kernels = int((operations.kind == int(Kind.KERNEL)).sum())
-        self.kernels += kernels
-        self.copies += len(operations) - kernels
-        self.bytes += int(np.maximum(operations.bytes, 0).sum())
+        is_copy = among(operations.kind, TRANSFER_KINDS)
+        self.operations += len(operations)
+        self.kernels += int((operations.kind == int(Kind.KERNEL)).sum())
+        self.copies += int(is_copy.sum())
+        self.bytes += int(np.maximum(operations.bytes[is_copy], 0).sum())
         self.on_device += int((operations.timing == Timing.DEVICE).sum())
         self.on_host += int((operations.timing == Timing.HOST).sum())
         self.busy.add(operations.start[operations.is_timed], operations.end[operations.is_timed])
@@ -148,13 +166,15 @@ class DeviceUse(Pass[list[Device]]):
         self._process = process
         self._devices: dict[int, _Tally] = defaultdict(_Tally)
         self._lanes: dict[tuple[int, str, int], _Tally] = defaultdict(_Tally)
+        self._gpus: dict[int, int] = {}
         self.is_done = not process.has(*WORK_KINDS)
 
     def add(self, window: Window) -> None:
-        work = window.operations[among(window.operations.kind, WORK_KINDS)]
+        work = window.operations[window.operations.is_work]
         for device in np.unique(work.device).tolist():
             own = work[work.device == device]
             self._devices[device].add(own)
+            self._gpus[device] = max(self._gpus.get(device, NONE), int(own.gpu.max()))
             for grouping, column in (("stream", own.stream), ("queue", own.queue)):
                 for lane in np.unique(column).tolist():
                     self._lanes[device, grouping, lane].add(own[column == lane])
@@ -171,11 +191,13 @@ class DeviceUse(Pass[list[Device]]):
             pid=process.pid,
             rank=process.rank,
             device=None if number == NONE else number,
-            name=process.facts.get(f"device.{number}") or None,
+            name=process.facts.get(f"gpu.{self._gpus.get(number)}.name")
+            or process.facts.get(f"device.{number}")
+            or None,
             peak_bytes=process.number(f"peak_bytes.{number}") or None,
             busy_ns=tally.busy_ns,
             timing="mixed" if len(timings) == 2 else timings[0] if timings else None,
-            untimed_operations=tally.kernels + tally.copies - tally.on_device - tally.on_host,
+            untimed_operations=tally.operations - tally.on_device - tally.on_host,
             until_ns=process.timeline_end_ns,
             streams=self._lanes_of(number, "stream", NO_STREAM),
             queues=self._lanes_of(number, "queue", NONE),

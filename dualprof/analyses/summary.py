@@ -4,11 +4,12 @@ from attrs import field, frozen
 
 from dualprof.analyses.advice import Advice, Efficiency, Finding, advice_passes, advise
 from dualprof.analyses.binding import bindings
-from dualprof.analyses.breakdown import Breakdown, Concurrency, split_process, split_run
+from dualprof.analyses.breakdown import Breakdown, Concurrency, runtime_part, split_process, split_run
 from dualprof.analyses.constructs import Construct, list_constructs
 from dualprof.analyses.devices import DeviceUse, Offload, summarize_offload
 from dualprof.analyses.hotspots import ActivityTimes, Hotspot, profiles_of, sum_activity
 from dualprof.analyses.ranks import Ranks, compare_ranks, merge_ranks
+from dualprof.analyses.shapes import Shapes
 from dualprof.model import Notice, Process, Recording
 from dualprof.passes import Results, walk
 
@@ -65,6 +66,8 @@ def summarize(recording: Recording, results: Results | None = None, advice: Advi
     splits = list(map(split_process, processes, results.of(Concurrency)))
     constructs, damaged = list_constructs(processes), results.damaged_events
     cuts = [process.timeline_end_ns for process in processes if process.timeline_end_ns is not None]
+    split, devices = split_run(processes, splits), [device for own in results.of(DeviceUse) for device in own]
+    runtime_ns = runtime_part(processes, split.device_ns)
     return Summary(
         run=recording.number,
         complete=all(process.complete for process in processes),
@@ -73,11 +76,11 @@ def summarize(recording: Recording, results: Results | None = None, advice: Advi
         dropped_events=sum(process.dropped_events for process in processes) + damaged,
         timeline_end_ns=min([*cuts, recording.wall_ns]),
         started_ns=recording.started_ns,
-        breakdown=split_run(processes, splits),
+        breakdown=split,
         processes=tuple(map(_describe, processes, splits)),
         ranks=compare_ranks(merge_ranks(processes, splits)),
         constructs=tuple(constructs),
-        offload=summarize_offload(constructs, [device for own in results.of(DeviceUse) for device in own]),
+        offload=summarize_offload(processes, constructs, devices, results.of(Shapes), runtime_ns),
         findings=advice.findings[:_FINDINGS],
         efficiency=advice.efficiency,
         warnings=tuple(notice for notice in advice.warnings if notice.code not in _ONLY_FOR_ADVICE),

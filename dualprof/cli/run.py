@@ -2,7 +2,7 @@
 
 import os
 
-from dualprof.attach import attach, check_group
+from dualprof.attach import asks_for_cupti, attach, check_group
 from dualprof.cli.become import become
 from dualprof.cli.inherited import original_environment
 from dualprof.errors import DualprofError
@@ -17,6 +17,7 @@ options:
   --max-size SIZE     the timeline's budget for each process, such as 500M; 0 keeps totals only (default: 1GiB)
   --sample RATE       samples a second and thread, such as 1000 or 1kHz; 0 or off takes none (default: 250)
   --hash              hash transferred data, so that `advise` can find needless copies
+  --gpu-times         take an NVIDIA GPU's own times from CUPTI, and record kernels that libraries launch
   --detail full       add frequent events that no default result needs
   --repeat N          run it N times, as one group that `diff` takes whole and can tell from noise
   --group NAME        add this run to a group, as for runs that take turns or that a launcher starts
@@ -60,6 +61,10 @@ def run(arguments: list[str]) -> int:
 def _apply_option(option: str, rest: list[str], environment: dict[str, str], of_group: dict[str, str]) -> None:
     if option == "--hash":
         environment["DUALPROF_HASH"] = "1"
+        return
+    if option == "--gpu-times":
+        if not asks_for_cupti(environment):
+            environment["DUALPROF_CUPTI"] = "1"
         return
     if option.startswith("--"):
         name, attached, value = option.partition("=")

@@ -6,6 +6,7 @@ import numpy as np
 from attrs import frozen
 
 from dualprof.model import (
+    CUDA_STREAM,
     DEVICE_KINDS,
     NO_STREAM,
     NONE,
@@ -20,9 +21,14 @@ from dualprof.model import (
     Timing,
     among,
 )
+from dualprof.model.offload import CUDA, find_gpu, has_cupti
+from dualprof.model.rows import find, mixed, pick
 
 _MAX_PENDING = 1 << 18
 _FROM_FIELDS = ("construct", "device", "queue", "bytes", "host_address", "device_address", "gangs", "workers", "vector")
+_AXES = ("grid_y", "grid_z", "block_y", "block_z")
+_ONLY_IN_RECORDS = ("gpu", "pinned", "grid_x", "block_x", *_AXES, "registers", "shared_bytes")
+_FROM_RECORDS = ("queue", "bytes", *_ONLY_IN_RECORDS)
 _HASH_MASK = (1 << 56) - 1
 
 
@@ -35,6 +41,18 @@ class _Reports(Table):
     start: Column
     duration: Column
     hash: Column
+    queue: Column
+    bytes: Column
+    gpu: Column
+    pinned: Column
+    grid_x: Column
+    grid_y: Column
+    grid_z: Column
+    block_x: Column
+    block_y: Column
+    block_z: Column
+    registers: Column
+    shared_bytes: Column
 
 
 class OperationJoiner:
@@ -46,6 +64,8 @@ class OperationJoiner:
         self._reports = _Reports.empty()
         self._hashed_kinds = (Kind.UPLOAD, Kind.DOWNLOAD) if process.facts.get("hash") == "1" else ()
         self._guessed_offsets: dict[int, int] = {}
+        self._cuda_sites = [number for number, site in process.sites.items() if site.model == CUDA]
+        self._directives = Operations.empty()  # one for each of the driver's queues that they have used
 
     def add(self, spans: Spans, instants: Spans, fields: Fields, *, is_last: bool) -> Operations:
         fresh = spans[among(spans.kind, DEVICE_KINDS)]
@@ -60,7 +80,22 @@ class OperationJoiner:
             len(pending) if is_last or not awaited.any() else max(int(awaited.argmax()), len(pending) - _MAX_PENDING)
         )
         self._pending = pending[ready:]
+        if has_cupti(self._process):
+            self._place_cuda_work(pending[:ready])
+            _find_occupancy(self._process, pending[:ready])
         return pending[:ready]
+
+    def _place_cuda_work(self, operations: Operations) -> None:
+        """It has only the driver's numbers, and takes its device and stream from the directives that share those."""
+        is_cuda = np.isin(operations.site, self._cuda_sites)
+        known = Operations.join([self._directives, operations[~is_cuda & (operations.gpu != NONE)]])
+        known = self._directives = known[np.unique(mixed(known.gpu, known.queue), return_index=True)[1]]
+        rows = np.flatnonzero(is_cuda & (operations.kind != int(Kind.WAIT)))
+        gpu = operations.gpu[rows]
+        same_gpu = find(known.gpu, gpu)
+        same_queue = find(mixed(known.gpu, known.queue), mixed(gpu, operations.queue[rows]))
+        operations.device[rows] = np.where(same_gpu == NONE, gpu, pick(known.device, same_gpu))
+        operations.stream[rows] = pick(known.stream, same_queue, CUDA_STREAM)
 
     def _expected(self, sites: Column) -> Column:
         distinct, which = np.unique(sites, return_inverse=True)
@@ -71,7 +106,7 @@ class OperationJoiner:
         """Where the device times a site, the host's call holds more than the operation, so it is no stand-in."""
         timing = self._expected(calls.site)
         timing[timing == Timing.DEVICE] = NONE
-        return Operations(
+        issued = Operations(
             **{name: getattr(calls, name) for name in ("id", "link", "thread", "kind", "site")},
             **{name: fields.of(calls.id, Field[name.upper()]) for name in _FROM_FIELDS},
             call_start=calls.start,
@@ -80,8 +115,11 @@ class OperationJoiner:
             end=np.where(timing == NONE, calls.start, calls.end),
             timing=timing,
             stream=fields.of(calls.id, Field.STREAM, NO_STREAM),
-            hash=np.full(len(calls), NONE),
+            **{name: np.full(len(calls), NONE) for name in ("hash", "occupancy", *_ONLY_IN_RECORDS)},
         )
+        if has_cupti(self._process):  # The driver numbers queues in its own way, which must not mix with the runtime's.
+            issued.queue[:] = NONE
+        return issued
 
     def _apply(self, operations: Operations, reports: _Reports) -> _Reports:
         """Gives those that match no operation yet."""
@@ -104,8 +142,28 @@ class OperationJoiner:
             offset = self._guessed_offsets.setdefault(clock, int((operations.call_start[rows] - records.start).max()))
             samples = ((0, offset),)
         start = np.maximum(to_host_time(records.start, samples), 0)
-        operations.start[rows], operations.timing[rows] = start, Timing.DEVICE
-        operations.end[rows] = np.maximum(to_host_time(records.start + records.duration, samples), start)
+        end = np.maximum(to_host_time(records.start + records.duration, samples), start)
+        is_first = operations.timing[rows] != Timing.DEVICE
+        operations.start[rows[is_first]], operations.end[rows[is_first]] = start[is_first], end[is_first]
+        operations.timing[rows] = Timing.DEVICE
+        # A runtime may carry out one operation in several calls.
+        np.minimum.at(operations.start, rows, start)
+        np.maximum.at(operations.end, rows, end)
+        for name in _FROM_RECORDS:
+            values = getattr(records, name)
+            getattr(operations, name)[rows[values != NONE]] = values[values != NONE]
+
+
+def _find_occupancy(process: Process, operations: Operations) -> None:
+    is_launch = operations.grid_x != NONE
+    for name in _AXES:
+        getattr(operations, name)[is_launch & (getattr(operations, name) == NONE)] = 1
+    for number in np.unique(operations.gpu[is_launch]).tolist():
+        if gpu := find_gpu(process, number):
+            rows = is_launch & (operations.gpu == number)
+            threads = (operations.block_x * operations.block_y * operations.block_z)[rows]
+            share = gpu.occupancy(threads, operations.registers[rows], operations.shared_bytes[rows])
+            operations.occupancy[rows] = np.rint(1000 * share)
 
 
 def to_host_time(times: Column, samples: Sequence[tuple[int, int]]) -> Column:
@@ -126,4 +184,5 @@ def _reports(instants: Spans, fields: Fields) -> _Reports:
         start=fields.of(ids, Field.DEVICE_START),
         duration=fields.of(ids, Field.DEVICE_DURATION),
         hash=np.where(instants.kind == int(Kind.CONTENT), fields.of(ids, Field.HASH) & _HASH_MASK, NONE),
+        **{name: fields.of(ids, Field[name.upper()]) for name in _FROM_RECORDS},
     )

@@ -24,6 +24,7 @@ from dualprof.model import (
     among,
 )
 from dualprof.model.format import dp
+from dualprof.model.offload import offloaded_sites
 from dualprof.model.rows import Rows, look_up, pick, select, starts_of_runs
 
 
@@ -41,6 +42,7 @@ class SpanReader:
 
     def __init__(self, process: Process) -> None:
         self._process = process
+        self._offloaded = offloaded_sites(process)
         self.held = Events.empty()
         self._fields = Fields.empty()
         self._open = Spans.empty()
@@ -89,7 +91,8 @@ class SpanReader:
         counted[item_of[waiting]] = False
 
         link, region, task, team_size = _contexts(items, parents)
-        state, waits = classify(items.kind, parents, (region != NONE) | (task != NONE))
+        is_offloaded = np.isin(items.site, self._offloaded) if self._offloaded else np.zeros(len(rows), bool)
+        state, waits = classify(items.kind, parents, (region != NONE) | (task != NONE), is_offloaded)
         spans = Spans(
             *(
                 items.id,

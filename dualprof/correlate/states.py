@@ -35,9 +35,10 @@ for _kinds, _state in _STATES.items():
 _OUTSIDE = len(State)
 
 
-def classify(kind: Column, parents: Column, in_parallel: Mask) -> tuple[Column, Mask]:
+def classify(kind: Column, parents: Column, in_parallel: Mask, is_offloaded: Mask) -> tuple[Column, Mask]:
     """Each span's state, and whether its own time is a wait. All that a wait holds is part of it, except tasks."""
     state = np.maximum(_STATE_OF_KIND.take(kind), in_parallel.view(np.uint8))
+    state[is_offloaded] = State.DEVICE
     is_wait, is_task = (state == int(State.WAITING)) | (state == int(State.MPI)), kind == int(Kind.TASK)
     waits = is_wait | (state == int(State.LOCKED_OUT))
     if (pick(is_wait, parents, 0) & ~is_task).any():

@@ -145,16 +145,26 @@ enum dp_field {
   DP_FIELD_DEVICE_START = 149, /* on the clock in FIELD_CLOCK, from that clock's first sample */
   DP_FIELD_DEVICE_DURATION = 150,
   DP_FIELD_CLOCK = 151,
+  DP_FIELD_GPU = 152, /* the driver's number for the device, which a runtime's need not equal */
   DP_FIELD_RUNTIME_THREAD = 153,
   DP_FIELD_DEVICE_HANDLE = 154,
   DP_FIELD_CONTEXT_HANDLE = 155,
   DP_FIELD_ASYNC_HANDLE = 156,
   DP_FIELD_INSTANCE = 157,
+  DP_FIELD_COST = 158,         /* ticks that the profiler itself spent just before this event */
+  DP_FIELD_CONSTRUCT = 159,    /* never written: a reader gives it to a device operation */
   DP_FIELD_ENVELOPE = 160,     /* peer:24 | tag:32; a collective's is  root:24 | members:28 | dp_mpi_pattern:4 */
   DP_FIELD_COMMUNICATOR = 161, /* the same number in all its members; left out for MPI_COMM_WORLD */
   DP_FIELD_TURN = 162,         /* tells a communicator's collectives apart */
-  DP_FIELD_COST = 158,         /* ticks that the profiler itself spent just before this event */
-  DP_FIELD_CONSTRUCT = 159     /* never written: a reader gives it to a device operation */
+  DP_FIELD_GRID_X = 180,       /* of a kernel's record; Y and Z are left out where they are 1 */
+  DP_FIELD_GRID_Y = 181,
+  DP_FIELD_GRID_Z = 182,
+  DP_FIELD_BLOCK_X = 183,
+  DP_FIELD_BLOCK_Y = 184,
+  DP_FIELD_BLOCK_Z = 185,
+  DP_FIELD_REGISTERS = 186,
+  DP_FIELD_SHARED_BYTES = 187,
+  DP_FIELD_PINNED = 188, /* of a copy's record: 1 if its host memory is, 0 if it is pageable */
 };
 
 /* In the detail of a construct or a task creation: another event already counts this run of it. */
@@ -170,7 +180,7 @@ enum dp_ending {
   DP_CANCELLED = 4,
   DP_UNFINISHED = 5 /* never written: a reader gives it to what is open where the timeline ends */
 };
-enum dp_model { DP_OPENMP = 0, DP_OPENACC = 1, DP_USER = 2, DP_MPI = 3 };
+enum dp_model { DP_OPENMP = 0, DP_OPENACC = 1, DP_USER = 2, DP_MPI = 3, DP_CUDA = 4 };
 enum dp_thread_role { DP_THREAD_PROGRAM = 0, DP_THREAD_WORKER = 1, DP_THREAD_HELPER = 2 };
 
 /* What a site's address is. */

@@ -1,6 +1,7 @@
 """The event model that OpenMP and OpenACC share. docs/model.md explains it."""
 
 from dualprof.model.columns import (
+    CUDA_STREAM,
     NO_STREAM,
     NONE,
     Column,
@@ -29,6 +30,7 @@ from dualprof.model.format import (
 from dualprof.model.recording import NOWHERE, Location, Notice, Process, Recording, Site, StackEntry, Thread, Totals
 
 __all__ = [
+    "CUDA_STREAM",
     "DEVICE_KINDS",
     "MUTEX_KINDS",
     "NONE",

@@ -9,6 +9,8 @@ import numpy as np
 from attrs import fields, frozen
 from numpy.typing import NDArray
 
+from dualprof.model.format import WORK_KINDS, Kind
+
 Column = NDArray[Any]
 Mask = NDArray[np.bool_]
 
@@ -16,6 +18,8 @@ NONE = -1
 """In a column of ids, times or sizes: there is none, or it is not known."""
 NO_STREAM = -2
 """A synchronous operation's stream. -1 is OpenACC's `async` without a number."""
+CUDA_STREAM = -3
+"""That of work which a library or CUDA code put on a queue that no directive uses."""
 
 _T = TypeVar("_T", bound="Table")
 
@@ -85,7 +89,7 @@ class State(IntEnum):
     WORK = 1
     WAITING = 2  # in a barrier, or for tasks
     LOCKED_OUT = 3
-    DEVICE = 4  # in a call to a device, other than a copy
+    DEVICE = 4  # in a device construct or a call to a device, other than a copy
     COPY = 5
     FORK_JOIN = 6  # it began a region, and starts or stops the team
     MPI = 7
@@ -165,6 +169,23 @@ class Operations(Table):
     gangs: Column
     workers: Column
     vector: Column
+    gpu: Column  # the driver's number for its device. This and the rest are known only from CUPTI.
+    pinned: Column  # 1 or 0, for a copy's host memory
+    grid_x: Column
+    grid_y: Column
+    grid_z: Column
+    block_x: Column
+    block_y: Column
+    block_z: Column
+    registers: Column
+    shared_bytes: Column
+    occupancy: Column  # in thousandths
+
+    @property
+    def is_work(self) -> Mask:
+        """Kernels and copies, and the memsets that the device timed."""
+        is_fill = among(self.kind, (Kind.OTHER_DATA_OP,)) & among(self.timing, (Timing.DEVICE,))
+        return among(self.kind, WORK_KINDS) | is_fill
 
     @property
     def is_timed(self) -> Mask:

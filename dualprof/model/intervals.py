@@ -33,6 +33,21 @@ class Coverage:
             self._settled_until = int(self._ends[old - 1])
             self._starts, self._ends = self._starts[old:], self._ends[old:]
 
+    def within(self, starts: Column, ends: Column) -> Column:
+        """How much of each of these it covers. They must not begin before `kept_since`."""
+        lengths = np.append(0, self._ends - self._starts)
+        sums, own_ends = np.cumsum(lengths), np.append(0, self._ends)
+
+        def until(times: Column) -> Column:
+            begun = np.searchsorted(self._starts, times, side="right")
+            return np.asarray(sums[begun] - np.clip(own_ends[begun] - times, 0, lengths[begun]))
+
+        return until(ends) - until(starts)
+
+    @property
+    def kept_since(self) -> int:
+        return self._settled_until
+
     @property
     def total_ns(self) -> int:
         return self._settled_ns + int((self._ends - self._starts).sum())

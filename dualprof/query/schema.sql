@@ -27,7 +27,8 @@ CREATE TABLE raw.operations (
     id BIGINT, construct BIGINT, thread INTEGER, kind UTINYINT, site INTEGER,
     start_ns BIGINT, duration_ns BIGINT, timing TINYINT, call_ns BIGINT, call_duration_ns BIGINT,
     device BIGINT, stream BIGINT, queue BIGINT, bytes BIGINT, host_address BIGINT, device_address BIGINT, hash BIGINT,
-    gangs BIGINT, workers BIGINT, vector BIGINT
+    gangs BIGINT, workers BIGINT, vector BIGINT, pinned BIGINT, grid_x BIGINT, grid_y BIGINT, grid_z BIGINT,
+    block_x BIGINT, block_y BIGINT, block_z BIGINT, registers BIGINT, shared_bytes BIGINT, occupancy BIGINT
 );
 CREATE TABLE raw.creations (
     task BIGINT, creator BIGINT, created_in BIGINT, created_ns BIGINT,
@@ -118,7 +119,8 @@ FROM items i LEFT JOIN raw.clauses p ON p.generation = if(is_large, NULL, i.foll
 CREATE VIEW operations AS
 SELECT o.id, construct, model, k.kind, name, file, line, function, process, pid, rank, thread, tid,
        device, stream, queue, start_ns, duration_ns, m.timing, call_ns, call_duration_ns,
-       bytes, host_address, device_address, hash, gangs, workers, vector
+       bytes, host_address, device_address, hash, gangs, workers, vector, pinned = 1 AS pinned,
+       grid_x, grid_y, grid_z, block_x, block_y, block_z, registers, shared_bytes, occupancy / 1000 AS occupancy
 FROM raw.operations o
 JOIN raw.kinds k ON k.code = o.kind
 JOIN raw.sites USING (site)
@@ -126,7 +128,9 @@ JOIN threads t ON t.id = o.thread
 LEFT JOIN raw.timings m ON m.code = o.timing;
 
 CREATE VIEW kernels AS
-SELECT * EXCLUDE (kind, bytes, host_address, device_address, hash) FROM operations WHERE kind = 'kernel';
+SELECT * EXCLUDE (kind, bytes, host_address, device_address, hash, pinned) FROM operations WHERE kind = 'kernel';
 
 CREATE VIEW memory_copies AS
-SELECT * EXCLUDE (gangs, workers, vector) FROM operations WHERE kind IN ('upload', 'download', 'device_copy');
+SELECT * EXCLUDE (
+    gangs, workers, vector, grid_x, grid_y, grid_z, block_x, block_y, block_z, registers, shared_bytes, occupancy
+) FROM operations WHERE kind IN ('upload', 'download', 'device_copy');

@@ -84,7 +84,18 @@ def _spans(window: Window) -> Iterator[Batch]:
 
 def _operations(window: Window) -> Iterator[Batch]:
     issued = window.operations
-    names = ("construct", "host_address", "device_address", "hash", "gangs", "workers", "vector")
+    names: tuple[str, ...] = (
+        "construct",
+        "host_address",
+        "device_address",
+        "hash",
+        "gangs",
+        "workers",
+        "vector",
+        "pinned",
+        "occupancy",
+    )
+    names += ("grid_x", "grid_y", "grid_z", "block_x", "block_y", "block_z", "registers", "shared_bytes")
     yield {
         **_placed(issued),
         **{name: getattr(issued, name) for name in names},

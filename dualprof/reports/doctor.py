@@ -56,7 +56,7 @@ def _render_machine(machine: Machine) -> str:
             "offload": [", ".join(machine.offload) or "none found"],
             "mpirun": [machine.mpirun or "none found"],
             "GPUs": gpus or ["none found by nvidia-smi or rocminfo"],
-            "device times": ["measured on the host, unless the runtime has OMPT device tracing"],
+            "device times": ["from CUPTI with `run --gpu-times`, or from OMPT device tracing; else from the host"],
         },
     )
 

@@ -2,11 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from math import prod
 
 from dualprof.analyses.constructs import Construct
 from dualprof.analyses.devices import Device, Lane, Offload, Transfer, run_time
+from dualprof.analyses.shapes import Shape
+from dualprof.model import CUDA_STREAM
+from dualprof.model.offload import CUDA
 from dualprof.reports.terminal import Cell, Terminal, shortened
-from dualprof.units import NOT_OBSERVABLE, duration, plural, size
+from dualprof.units import NOT_OBSERVABLE, duration, percent, plural, size
 
 _TIMED_ON = {"device": "device", "host": "host", "mixed": "device and host", "enqueue": "not timed"}
 _TOWARDS = {"upload": "up", "download": "down", "device_copy": "within devices"}
@@ -24,7 +28,7 @@ def _cut(count: int, top: int) -> str:
 
 def print_offload(terminal: Terminal, offload: Offload, group_by: str, top: int) -> None:
     if offload.kernels:
-        _print_kernels(terminal, offload.kernels, top)
+        _print_kernels(terminal, offload.kernels, offload.shapes, top)
     if offload.transfers:
         _print_transfers(terminal, offload.transfers, top)
     if {None, "enqueue"} & ({row.timing for row in offload.kernels} | {row.timing for row in offload.transfers}):
@@ -37,18 +41,28 @@ def print_offload(terminal: Terminal, offload: Offload, group_by: str, top: int)
         terminal.line((f"  and {plural(len(offload.devices) - top, 'more device')}", "dim"))
 
 
-def _print_kernels(terminal: Terminal, kernels: Sequence[Construct], top: int) -> None:
+def _print_kernels(terminal: Terminal, kernels: Sequence[Construct], shapes: Sequence[Shape], top: int) -> None:
     terminal.heading(f"Kernels: {sum(row.count for row in kernels):,} launched{_cut(len(kernels), top)}")
     # Only kernels that share a line need their names, which compilers make up.
     sharing = Counter(row.location for row in kernels)
+    shape_of = {(shape.location, shape.name): shape for shape in shapes}
     rows: list[list[Cell]] = []
     for row in kernels[:top]:
         time_ns = run_time(row)
-        name = f" ({shortened(row.name, 30)})" if row.name and (sharing[row.location] > 1 or not row.line) else ""
+        needs_name = sharing[row.location] > 1 or not row.line or row.model == CUDA
+        name = f" ({shortened(row.name, 30)})" if row.name and needs_name else ""
+        sizes = _sizes(shape_of.get((row.location, row.name))) if shapes else []
         mean = duration(time_ns / row.count if time_ns is not None and row.count else None)
         place = shortened(str(row.location), _LOCATION_WIDTH) + name
-        rows.append([f"{row.count:,}", duration(time_ns), mean, _timed_on(row.timing), place])
-    terminal.table([">launches", ">time", ">mean", "timed on", "location"], rows)
+        rows.append([f"{row.count:,}", duration(time_ns), mean, _timed_on(row.timing), *sizes, place])
+    titles = [">blocks x threads", ">occupancy"] if shapes else []
+    terminal.table([">launches", ">time", ">mean", "timed on", *titles, "location"], rows)
+
+
+def _sizes(shape: Shape | None) -> list[Cell]:
+    if shape is None:
+        return [NOT_OBSERVABLE] * 2
+    return [f"{prod(shape.grid):,} x {prod(shape.block):,}", percent(shape.occupancy)]
 
 
 def _print_transfers(terminal: Terminal, transfers: Sequence[Transfer], top: int) -> None:
@@ -56,6 +70,7 @@ def _print_transfers(terminal: Terminal, transfers: Sequence[Transfer], top: int
     sums = ", ".join(f"{size(sum(filter(None, sizes)))} {word}" for word, sizes in totals.items() if any(sizes))
     terminal.heading(f"Transfers: {sums or 'bytes not observable'}{_cut(len(transfers), top)}")
     named = any(row.variable for row in transfers[:top])
+    knows_memory = any(row.host_memory for row in transfers[:top])
     rows: list[list[Cell]] = [
         [
             row.direction,
@@ -63,12 +78,14 @@ def _print_transfers(terminal: Terminal, transfers: Sequence[Transfer], top: int
             f"{row.count:,}",
             size(row.bytes),
             f"{size(row.bytes_per_second)}/s" if row.bytes_per_second else NOT_OBSERVABLE,
+            *[row.host_memory or NOT_OBSERVABLE] * knows_memory,
             _timed_on(row.timing),
             shortened(str(row.location), _LOCATION_WIDTH) + (f" and {row.places - 1} more" if row.places > 1 else ""),
         ]
         for row in transfers[:top]
     ]
-    terminal.table(["direction", *["variable"] * named, ">count", ">bytes", ">bandwidth", "timed on", "location"], rows)
+    figures = [">count", ">bytes", ">bandwidth", *["memory"] * knows_memory]
+    terminal.table(["direction", *["variable"] * named, *figures, "timed on", "location"], rows)
 
 
 def _print_device(terminal: Terminal, device: Device, name_process: bool) -> None:
@@ -104,4 +121,6 @@ def _print_lanes(terminal: Terminal, lanes: Sequence[Lane], group_by: str) -> No
 def lane_name(lane: Lane, group_by: str) -> str:
     if group_by == "queue":
         return "unknown" if lane.id is None else str(lane.id)
+    if lane.id == CUDA_STREAM:
+        return "CUDA's own"
     return "synchronous" if lane.id is None else "async" if lane.id < 0 else f"async {lane.id}"

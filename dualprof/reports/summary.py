@@ -21,7 +21,7 @@ CONSTRUCT_COLUMNS = {
     "wait": "added up over threads",
 }
 _BAR_WIDTH = 30
-_MODEL_STYLES = {"openmp": "cyan", "openacc": "green", "user": "magenta", "mpi": "yellow"}
+_MODEL_STYLES = {"openmp": "cyan", "openacc": "green", "user": "magenta", "mpi": "yellow", "cuda": "blue"}
 
 
 def print_summary(summary: Summary, top: int | None, group_by: str, arguments: tuple[str, ...] = ()) -> None:
@@ -81,6 +81,11 @@ def _print_breakdown(terminal: Terminal, summary: Summary) -> None:
         share = time_ns / max(summary.wall_ns, 1)
         bar = "#" * round(share * _BAR_WIDTH)
         terminal.line(f"  {name:<14}{duration(time_ns):>9}{percent(share):>8}  ", (bar, style))
+        if name == "device" and summary.offload and (runtime_ns := summary.offload.runtime_ns):
+            figures = f"{duration(runtime_ns):>9}{percent(runtime_ns / max(summary.wall_ns, 1)):>8}"
+            terminal.line(
+                (f"    {'its runtime':<12}{figures}  in constructs, outside their kernels, copies and waits", "dim")
+            )
 
 
 def _print_ranks(terminal: Terminal, ranks: Ranks) -> None:

@@ -15,7 +15,18 @@ from dualprof.model.format import AddressRole, Model, name_of
 from dualprof.progress import track
 from dualprof.store.database import connect, typed_columns
 from dualprof.store.processes import rows_of
-from dualprof.symbols import ENDLESS_SINGLE, Address, Binary, Place, Role, State, is_fortran, resolve, user_function
+from dualprof.symbols import (
+    ENDLESS_SINGLE,
+    Address,
+    Binary,
+    Place,
+    Role,
+    State,
+    is_fortran,
+    kernel_name,
+    resolve,
+    user_function,
+)
 
 _SITE_COLUMNS = "id kind model role module offset parent line t:name? t:file? t:function? t:callee? t:attributes?"
 _CACHE_COLUMNS = "offset role t:callee t:state t:function? t:file? line? approximate"
@@ -95,7 +106,8 @@ class Locations:
                 attributes.pop("call", None)  # An unrolled loop has several calls of one construct.
                 if raw.kind == Kind.SINGLE and raw.callee == ENDLESS_SINGLE and not self._ends_in_barrier(raw):
                     attributes["timing"] = "none"
-                site = Site(raw.kind, name_of(Model, raw.model), location, raw.name, raw.callee, attributes)
+                name = kernel_name(raw.name) if raw.name and raw.model == Model.CUDA else raw.name
+                site = Site(raw.kind, name_of(Model, raw.model), location, name, raw.callee, attributes)
                 self._sites[raw, inherited] = site
             sites[number] = self._sites[raw, inherited]
         return sites

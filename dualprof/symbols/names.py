@@ -42,6 +42,18 @@ def source_name(symbol: str, *, fortran: bool) -> str:
     return name
 
 
+def kernel_name(symbol: str) -> str:
+    """A CUDA kernel's name without its parameters. Template arguments stay, since they tell kernels apart."""
+    if not symbol.startswith("_Z"):
+        return symbol
+    name, depth = _demangle(symbol).removeprefix("void "), 0
+    for index in reversed(range(len(name)) if name.endswith(")") else ()):
+        depth += (name[index] == ")") - (name[index] == "(")
+        if not depth:
+            return name[:index]
+    return name
+
+
 def is_outlined(symbol: str) -> bool:
     """Whether the symbol is a construct's body, which the compiler moved out of the user's function."""
     return any(

@@ -25,6 +25,10 @@ def answer(arguments):
 
 def assert_holds(now, then, where):
     """Keys may be added."""
+    if where[-1] == "breakdown":  # That release counted a device construct's time in its runtime as serial.
+        moved = now["device_ns"] - then["device_ns"]
+        assert moved == 0 or (moved > 0 and then["device_ns"]), where
+        then = {**then, "device_ns": now["device_ns"], "serial_ns": then["serial_ns"] - moved}
     if isinstance(then, dict):
         assert now.keys() >= then.keys(), where
         for key in then.keys() - {*WORDING, *ESTIMATES}:

@@ -160,10 +160,15 @@ def test_nvidias_nvtx_headers(tmp_path, compiler):
 
 
 @both_runtimes
-@pytest.mark.parametrize("maker", ["nvidia", "other"])
-def test_nvtx_in_a_shared_library(tmp_path, compiler, maker):
-    library = nvtx_file("lib/lib*.so.1") if maker == "nvidia" else build(PROGRAMS / "nvtx_plain.c", "gcc", shared=True)
-    command = [program("nvtx_imports.c", compiler, library, f"-Wl,-rpath,{library.parent}")]
+@pytest.mark.parametrize("maker", ["nvidia", "other", "roctx"])
+def test_nvtx_and_roctx_in_a_shared_library(tmp_path, compiler, maker):
+    names = [f"-DnvtxRange{call}=roctxRange{call}" for call in ("PushA", "Pop") if maker == "roctx"]
+    library = (
+        nvtx_file("lib/lib*.so.1")
+        if maker == "nvidia"
+        else build(PROGRAMS / "nvtx_plain.c", "gcc", *names, shared=True)
+    )
+    command = [program("nvtx_imports.c", compiler, *names, library, f"-Wl,-rpath,{library.parent}")]
     done = record(command, tmp_path, QUIET)
     assert (done.stdout, done.stderr) == (execute(command, tmp_path).stdout, "")
     assert counts(summary(tmp_path), "range") == {("range", line("nvtx_imports.c", "push")): 3}

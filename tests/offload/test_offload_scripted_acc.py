@@ -6,7 +6,7 @@ import pytest
 
 from dualprof.model import NO_STREAM, NONE, Field, Kind, Spans
 from tests.support import offload
-from tests.support.profiling import WholeTimeline, summary
+from tests.support.profiling import WholeTimeline, summary, warning_codes
 from tests.support.toolchains import line_of
 
 WHOLE = {"nvidia": 4, "cray": 2, "null-lookup": 4, "devel-omp": 5}  # with their device types
@@ -80,7 +80,7 @@ def test_all_events_with_every_field(tmp_path, scenario):
         assert {name: site.attributes.get(name) for name in expected} == expected, event
         start_ns = timeline.process.started_monotonic_ns + item.start[0]
         assert event["start_ns"] - CLOCK_SLACK_NS <= start_ns <= event["end_ns"] + CLOCK_SLACK_NS
-    assert not summary(tmp_path).warnings
+    assert warning_codes(summary(tmp_path)) == {"gpu_times"}
 
 
 def test_the_device_section(tmp_path):
@@ -120,7 +120,7 @@ def test_short_structs_give_what_they_cover_and_no_more(tmp_path, scenario):
         assert (row.bytes is None) == (scenario == "shortest")
     assert counted == {"upload": 5, "download": 5}
     assert result.offload.devices[0].peak_bytes is None
-    assert not result.warnings
+    assert warning_codes(result) == {"gpu_times"}
 
 
 def test_a_queued_download_is_hashed_after_the_wait_for_it(tmp_path):

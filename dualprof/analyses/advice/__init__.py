@@ -18,6 +18,7 @@ from dualprof.analyses.caveats import list_caveats
 from dualprof.analyses.devices import DeviceUse
 from dualprof.analyses.hotspots import Hotspot, Profile, Weigh, list_hotspots, profiles_of, sampling_notices
 from dualprof.analyses.ranks import merge_ranks
+from dualprof.analyses.shapes import Shapes
 from dualprof.model import Notice, Process, Recording
 from dualprof.passes import Results, Starter, walk
 
@@ -45,6 +46,7 @@ def advice_passes(max_events: int | None = None) -> list[Starter]:
         partial(Weigh, max_events=max_events),
         Concurrency,
         DeviceUse,
+        Shapes,
         *(own for kind in CAUSES for own in kind.passes),
     ]
 

@@ -8,6 +8,7 @@ from attrs import evolve
 
 from dualprof.analyses.advice.cause import Study
 from dualprof.analyses.advice.data.moves import Judged, Waste
+from dualprof.analyses.advice.devices.turns import OnDevice, Timed
 from dualprof.analyses.advice.evidence import Evidence
 from dualprof.analyses.advice.tasks.task_overhead import TINY_TASK_NS, TaskOverhead
 from dualprof.analyses.advice.threads.contention import Contention
@@ -32,7 +33,7 @@ def extrapolate(study: Study) -> list[Evidence]:
     unseen_wait = {
         site: max(totals.wait_ns - (seen[site].wait_ns if site in seen else 0), 0) for site, totals in regions.items()
     }
-    found = [*_moves(study), *_gaps(study)]
+    found = [*_moves(study), *_device_work(study), *_gaps(study)]
     for order, (cause, owed) in enumerate(sorted(_unseen_causes(study, team), key=lambda pair: -pair[1])):
         explained = _claim(cause, owed, unseen_wait, process) if order < _MAX_CLAIMS else owed
         found.append(evolve(cause, saving_ns=explained // team))
@@ -117,6 +118,13 @@ def _moves(study: Study) -> Iterator[Evidence]:
         count = study.process.totals.get(waste.site, Totals()).count
         yield waste.scaled(max(count / seen.get(waste.site, count or 1), 1)) if waste.count > 1 else waste
     yield from study.of(Judged)
+
+
+def _device_work(study: Study) -> Iterator[Evidence]:
+    seen = {each.site: each.count for each in study.of(Timed)}
+    for each in study.of(OnDevice):
+        count = study.process.totals.get(each.site, Totals()).count
+        yield each if each.count == 1 else each.scaled(max(count / seen.get(each.site, count or 1), 1))
 
 
 def _gaps(study: Study) -> Iterator[Evidence]:

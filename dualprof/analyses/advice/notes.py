@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from dualprof.analyses.advice.cause import Study
 from dualprof.analyses.advice.data.moves import Judged
+from dualprof.analyses.advice.devices.launches import launch_costs
 from dualprof.analyses.advice.threads.small_regions import split_phases
 from dualprof.analyses.advice.threads.sums import RegionTime
 from dualprof.analyses.advice.wording import place
+from dualprof.analyses.caveats import GPU_TIMES_HINT
 from dualprof.analyses.ranks import Rank, Ranks, compare_ranks
 from dualprof.model import TRANSFER_KINDS, Kind, Location, Notice, Process, Recording
 from dualprof.units import duration, percent
@@ -51,6 +53,7 @@ def list_notes(recording: Recording, studies: Sequence[Study], merged: Sequence[
             "starting or leaving barriers late, which no line of the program causes. They were probably waiting for "
             "a core, which also inflates the findings: check what else runs on the node, and OMP_PROC_BIND",
         )
+    yield from _unseen_work(studies)
     if ranks := compare_ranks(merged):
         yield from _uneven_ranks(processes, ranks)
         yield Notice(
@@ -76,6 +79,18 @@ def _uneven_ranks(processes: Sequence[Process], ranks: Ranks) -> Iterator[Notice
         f"regions and on devices, and the average rank {duration(ranks.active.mean_ns)}{where}. "
         "The findings and efficiencies concern only the threads within each rank",
     )
+
+
+def _unseen_work(studies: Sequence[Study]) -> Iterator[Notice]:
+    doubts = [(cost, study.process) for study in studies for cost in launch_costs(study) if cost.is_doubtful]
+    for cost, process in sorted(doubts, key=lambda pair: -pair[0].fused_ns)[:1]:
+        if cost.fused_ns > _NOTABLE_SHARE * process.duration_ns:
+            yield Notice(
+                "unseen_work",
+                f"the construct {place(process.site(cost.site).location)} takes {duration(cost.fused_ns / cost.count)} "
+                "more than its kernel each time. It may be waiting for work that is not timed here, such as a "
+                f"library's, so no saving is promised; {GPU_TIMES_HINT}",
+            )
 
 
 def _seen_share(study: Study) -> float:

@@ -3,12 +3,14 @@
 from attrs import frozen
 
 from dualprof.analyses.advice.data.copies import Copies
+from dualprof.analyses.advice.devices.flow import Flow
 from dualprof.analyses.advice.evidence import Ledger, Records
 from dualprof.analyses.advice.threads.serial import Gaps
 from dualprof.analyses.advice.threads.teams import Teams
 from dualprof.analyses.binding import TeamSizes
 from dualprof.correlate import Window
 from dualprof.model import Kind, Process
+from dualprof.model.offload import has_cupti
 from dualprof.passes import Pass
 
 
@@ -29,7 +31,8 @@ class Search(Pass[Found]):
         self._teams = Teams(process, ledger) if process.has(Kind.PARALLEL, Kind.TEAMS) else None
         self._gaps = Gaps(process, ledger) if self._teams else None
         self._copies = Copies(process, ledger) if Copies.matters(process) else None
-        self._readers = [reader for reader in (self._teams, self._gaps, self._copies) if reader]
+        flow = Flow(process, ledger) if has_cupti(process) else None
+        self._readers = [reader for reader in (self._teams, self._gaps, self._copies, flow) if reader]
         self._until_ns = process.timeline_end_ns
         self._limited = self._is_damaged = False
         self.is_done = not self._readers

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from attrs import evolve, field, frozen
 
 from dualprof.analyses.constructs import Construct
-from dualprof.analyses.diff.pairing import REGIONS, Group, Partners, growth_ns, lead_of
+from dualprof.analyses.diff.pairing import REGIONS, Group, Partners, growth_ns, lead_of, merge
 from dualprof.analyses.diff.repeats import Judge
 from dualprof.analyses.noise import Estimate
 from dualprof.model import NOWHERE, Location
@@ -154,9 +154,24 @@ def _elsewhere(
 def _timed_pairs(old: Group | None, new: Group | None) -> Iterator[tuple[Construct, Construct]]:
     if not old or not new or new.lead.kind in _NOT_JUDGED:
         return
+    if new.lead.timing or old.lead.timing:  # An operation on its own, such as a library's kernel.
+        if old.lead.timing == new.lead.timing:
+            yield old.lead, new.lead
+        return
     if old.only_queues == new.only_queues:
         yield old.lead, new.lead
-    # The construct of an asynchronous kernel ends before the kernel does.
-    first, second = ([row for row in group.of_kind("kernel") if row.timing == "device"] for group in (old, new))
-    if len(first) == len(second) == 1 and new.lead.kind != "kernel":
-        yield first[0], second[0]
+    # The construct of queued work ends before that work does.
+    for kind in ("kernel", "upload", "download") if old.only_queues or new.only_queues else ("kernel",):
+        first, second = (_device_timed(group, kind) for group in (old, new))
+        if first and second:
+            yield first, second
+        elif kind == "kernel" and old.only_queues != new.only_queues:  # A port between the host and a queue.
+            if first and old.only_queues and not new.of_kind(kind):
+                yield first, new.lead
+            if second and new.only_queues and not old.of_kind(kind):
+                yield old.lead, second
+
+
+def _device_timed(group: Group, kind: str) -> Construct | None:
+    rows = group.of_kind(kind)
+    return merge(rows) if rows and all(row.timing == "device" for row in rows) else None

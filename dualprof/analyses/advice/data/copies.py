@@ -6,7 +6,8 @@ from dualprof.analyses.advice.data import repeated_alloc, same_content, unused
 from dualprof.analyses.advice.data.moves import Judged, Moves
 from dualprof.analyses.advice.evidence import Ledger
 from dualprof.correlate import Window
-from dualprof.model import NONE, Column, Kind, Operations, Process, among
+from dualprof.model import NONE, Column, Kind, Operations, Process, Timing, among
+from dualprof.model.offload import CUDA, has_cupti, hides_kernels
 from dualprof.model.rows import mixed, select
 
 _MAX_UNDECIDED = 1 << 16
@@ -19,6 +20,8 @@ _WASTES = (
 # Anything smaller is a scalar, an array's descriptor or, under GCC, a kernel's arguments.
 _MIN_BYTES = 256
 _MIN_BYTES_UNDER_GCC = 1024
+# A call that takes longer than this, and a nanosecond a byte, has waited for other work on the device.
+_LONGEST_CALL_NS = 500_000
 
 
 class Copies:
@@ -27,9 +30,12 @@ class Copies:
         self._ledger = ledger
         under_gcc = any((site.callee or "").startswith("GO") and site.kind == Kind.COMPUTE for site in sites.values())
         self._least_bytes = _MIN_BYTES_UNDER_GCC if under_gcc else _MIN_BYTES
-        self._lending_sites = [
-            number for number, site in sites.items() if site.attributes.get("parent_construct") == _HOST_DATA
-        ]
+        lending = (number for number, site in sites.items() if site.attributes.get("parent_construct") == _HOST_DATA)
+        self._lending_sites = [] if has_cupti(process) else list(lending)
+        self._cuda_sites = [number for number, site in sites.items() if site.model == CUDA and site.kind != Kind.WAIT]
+        self._sees_all_uses = not hides_kernels(process)
+        is_queued = any(process.timing(site) == Timing.ENQUEUE for site in process.totals)
+        self._calls_may_wait = is_queued or has_cupti(process) or hides_kernels(process)
         self._contents = same_content.Contents() if process.facts.get("hash") == "1" else None
         self._allocations = repeated_alloc.Allocations()
         self._undecided = Moves.empty()
@@ -51,13 +57,14 @@ class Copies:
             self._contents.judge(fresh)
         self._allocations.judge(fresh)
         moves = Moves.join([self._undecided, fresh])
-        unused.judge(moves)
+        if self._sees_all_uses:
+            unused.judge(moves)
         waits = np.flatnonzero(self._is_latest(moves))[-_MAX_UNDECIDED:]
         self._undecided = moves[waits]
         self._enter(moves[np.setdiff1d(np.arange(len(moves)), waits, assume_unique=True)])
 
     def finish(self, *, saw_the_end: bool) -> None:
-        if saw_the_end:
+        if saw_the_end and self._sees_all_uses:
             unused.judge_at_exit(self._undecided, self._is_latest(self._undecided))
         self._enter(self._undecided)
 
@@ -77,22 +84,26 @@ class Copies:
     def _moves(self, operations: Operations) -> Moves:
         uses = self._blind_count + np.searchsorted(self._blind_since, operations.call_end)
         is_kernel, between_devices = (operations.kind == int(kind) for kind in (Kind.KERNEL, Kind.DEVICE_COPY))
+        is_cuda = np.isin(operations.site, self._cuda_sites)  # Its addresses are not known, so it may use any data.
         for device in {*self._uses, *np.unique(operations.device).tolist()}:
             here = operations.device == device
-            counts = np.cumsum(is_kernel & (here | (operations.device == NONE)) | between_devices)
+            counts = np.cumsum(is_kernel & (here | (operations.device == NONE)) | between_devices | is_cuda)
             counts += self._uses.get(device, 0)
             uses[here] += counts[here]
             self._uses[device] = int(counts[-1])
         is_large = (operations.bytes >= self._least_bytes) | (operations.bytes == NONE)
-        wanted = among(operations.kind, _MOVES) & is_large
+        wanted = among(operations.kind, _MOVES) & is_large & ~is_cuda
         chosen = operations[wanted]
         releases = np.cumsum(np.append(self._releases, chosen.kind == int(Kind.FREE)))
         self._releases = int(releases[-1])
+        time = chosen.end - chosen.start
+        if self._calls_may_wait:
+            time = np.where(chosen.timing == Timing.DEVICE, time, np.minimum(time, _LONGEST_CALL_NS + chosen.bytes))
         return Moves(
             **{name: getattr(chosen, name) for name in ("kind", "site", "construct", "device", "bytes", "hash")},
             host_address=chosen.host_address,
             device_address=chosen.device_address,
-            time=chosen.end - chosen.start,
+            time=time,
             is_untimed=~chosen.is_timed,
             epoch=mixed(chosen.device, uses[wanted]),
             releases=releases[:-1],

@@ -6,9 +6,13 @@ from attrs import frozen
 from dualprof.analyses.advice.data.moves import DUPLICATE_TRANSFER, UNUSED_ALLOC, UNUSED_TRANSFER, Moves, Waste
 from dualprof.analyses.advice.wording import Case
 from dualprof.model import NONE, Column, Kind, Mask, among
+from dualprof.model.offload import has_cupti
 from dualprof.model.rows import mixed, previous_alike, starts_of_runs
 
-_UNSEEN = "Results change if a kernel uses it with other input, or one of a library such as cuBLAS, which is not seen."
+
+def _risk(case: Case) -> str:
+    unseen = "" if has_cupti(case.process) else ", or one of a library such as cuBLAS, which is not seen"
+    return f"Results change if a kernel uses it with other input{unseen}."
 
 
 def judge(moves: Moves) -> None:
@@ -57,7 +61,8 @@ class UnusedAlloc(Waste):
     def describe(self, case: Case) -> tuple[str, str]:
         return (
             f"No kernel ran on the device during the life of {self.what(case, 'allocation')}.",
-            f"Take it out of this construct's {case.clause('map', 'create`, `copy` or `copyin')} clauses. {_UNSEEN}",
+            f"Take it out of this construct's {case.clause('map', 'create`, `copy` or `copyin')} clauses. "
+            + _risk(case),
         )
 
 
@@ -71,5 +76,5 @@ class UnusedTransfer(Waste):
             f"No kernel ran between {self.what(case, 'upload')} and the next copy to the same place, or the memory's "
             f"release.{self.timing_note}",
             "Drop this copy, and keep only the last before a kernel. If only the memory is needed, use "
-            f"{bare}. {_UNSEEN}",
+            f"{bare}. {_risk(case)}",
         )

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from attrs import frozen
 
 from dualprof.analyses.advice.cause import Cause, Study
+from dualprof.analyses.advice.devices.launches import launch_costs
 from dualprof.analyses.advice.evidence import amount, event_cost_ns
 from dualprof.analyses.advice.threads import serial
 from dualprof.analyses.advice.threads.sums import PhaseTime, RegionTime, UnseenWait
 from dualprof.analyses.advice.wording import Case, times
-from dualprof.model import DEVICE_KINDS, Kind, Location, Process, Site, Timing, Totals
+from dualprof.model import Kind, Site
 
 MIN_COUNT = 50
 _FEW_PHASES = 4  # a region with fewer is judged as a whole
@@ -25,9 +26,6 @@ _LONGEST_START_NS_A_THREAD = 2000
 _SPINNING_START_NS = 10_000
 _EVENTS_A_PHASE = 2
 _EVENTS_A_REGION = 3  # beside those of its phases
-_SHORT_KERNEL_NS = 50_000
-_SCALARS_BYTES = 1024
-_LAUNCH_NS = 5000  # of a kernel that only the host timed
 
 
 class Split(NamedTuple):
@@ -67,32 +65,10 @@ def split_phases(study: Study) -> Split:
     return Split(small, uneven, round(delay_ns * study.share))
 
 
-def _short_kernels(process: Process) -> Iterator["SmallRegions"]:
-    """From the totals alone. Copies and allocations of arrays are left to their own findings."""
-    sums: dict[tuple[Location, int], Totals] = defaultdict(Totals)
-    kernels = {}
-    for number, totals in process.totals.items():
-        site = process.site(number)
-        if site.kind == Kind.COMPUTE or site.kind in DEVICE_KINDS:
-            sums[site.location, site.kind if site.kind in (Kind.COMPUTE, Kind.KERNEL, Kind.DEVICE_INIT) else 0] += (
-                totals
-            )
-        if site.kind == Kind.KERNEL and process.timing(number) in (Timing.DEVICE, Timing.HOST):
-            kernels[site.location] = number
-    for location, number in kernels.items():
-        kernel, compute, moves = (sums[location, kind] for kind in (Kind.KERNEL, Kind.COMPUTE, 0))
-        count = kernel.count
-        if kernel.device_count:
-            work = kernel.device_ns * count // kernel.device_count
-        else:
-            work = max(kernel.wall_ns - _LAUNCH_NS * count, kernel.wall_ns // 2)
-        spent = compute.wall_ns
-        if moves.bytes > _SCALARS_BYTES * count:  # Hashing them, too, takes place inside the construct.
-            spent = 0 if process.facts.get("hash") == "1" else spent - moves.wall_ns
-        spent = max(spent - sums[location, Kind.DEVICE_INIT].wall_ns, kernel.wall_ns)
-        if count >= MIN_COUNT and work < _SHORT_KERNEL_NS * count:
-            recording = 2 * (count + compute.count) * event_cost_ns(process)
-            yield SmallRegions(site=number, count=count, saving_ns=round(spent - work - recording), work_ns=work)
+def _short_kernels(study: Study) -> Iterator["SmallRegions"]:
+    for cost in launch_costs(study):
+        if not (cost.is_doubtful or cost.calls_for_queuing):
+            yield SmallRegions(site=cost.site, count=cost.count, saving_ns=cost.fused_ns, work_ns=cost.work_ns)
 
 
 @frozen(kw_only=True)
@@ -107,7 +83,7 @@ class SmallRegions(Cause):
             for each in study.of(UnseenWait)
             if each.is_small
         )
-        return [*study.in_wall_time([*split_phases(study).small, *unseen]), *_short_kernels(study.process)]
+        return [*study.in_wall_time([*split_phases(study).small, *unseen]), *_short_kernels(study)]
 
     def shared_fix(self, site: Site) -> str:
         """They are merged with each other, or the loop around them all becomes the parallel one."""
@@ -122,8 +98,10 @@ class SmallRegions(Cause):
                 "if anything uses its data before a wait."
             )
             collapse = "" if case.has("collapse") else " (`collapse`)"
+            works, costs = ("about", "") if case.totals.device_count else ("at most", "at least ")
             return (
-                f"This kernel is launched {count}. It works for about {work}, and each launch costs {cost} more.",
+                f"This kernel is launched {count}. It works for {works} {work}, "
+                f"and each launch costs {costs}{cost} more.",
                 f"Launch fewer and larger kernels: move the loop around it into the construct{collapse}, or fuse it "
                 "with its neighbours. Results change if one launch needs what another wrote."
                 f"{'' if case.has('nowait') or case.has('async') else later}",

@@ -1,0 +1,1 @@
+"""Findings about how a device is kept at work."""
