@@ -16,6 +16,10 @@ enum {
   ASYNC_ENGINE_COUNT = 40,
   UNIFIED_ADDRESSING = 41,
   MAX_REGISTERS_PER_MULTIPROCESSOR = 82,
+  COMPUTE_CAPABILITY_MAJOR = 75,
+  MAX_SHARED_MEMORY_PER_MULTIPROCESSOR = 81,
+  MAX_BLOCKS_PER_MULTIPROCESSOR = 106,
+  RESERVED_SHARED_MEMORY_PER_BLOCK = 111,
   ATTRIBUTE_COUNT = 128,
 };
 
@@ -27,10 +31,20 @@ static const int attributes[ATTRIBUTE_COUNT] = {
     [ASYNC_ENGINE_COUNT] = 2,       [UNIFIED_ADDRESSING] = 1, [MAX_REGISTERS_PER_MULTIPROCESSOR] = 32768,
 };
 
+static const int h200_attributes[ATTRIBUTE_COUNT] = {
+    [MULTIPROCESSOR_COUNT] = 132,         [MAX_THREADS_PER_MULTIPROCESSOR] = 2048,
+    [MAX_REGISTERS_PER_BLOCK] = 65536,    [MAX_REGISTERS_PER_MULTIPROCESSOR] = 65536,
+    [COMPUTE_CAPABILITY_MAJOR] = 9,       [MAX_SHARED_MEMORY_PER_MULTIPROCESSOR] = 228 << 10,
+    [MAX_BLOCKS_PER_MULTIPROCESSOR] = 32, [RESERVED_SHARED_MEMORY_PER_BLOCK] = 1024,
+};
+
 static char the_context;
 static _Thread_local unsigned context_depth;
 
-DRIVER_API cuInit(unsigned flags) { return CUDA_SUCCESS; }
+DRIVER_API cuInit(unsigned flags) {
+  inject_tool();
+  return CUDA_SUCCESS;
+}
 
 DRIVER_API cuDriverGetVersion(int *version) {
   *version = 12000;
@@ -56,11 +70,12 @@ DRIVER_API cuDeviceGet(int *device, int ordinal) {
 
 DRIVER_API cuDeviceGetAttribute(int *value, unsigned attribute, int device) {
   if (attribute >= ATTRIBUTE_COUNT) return CUDA_ERROR_INVALID_VALUE;
-  *value = attributes[attribute];
+  *value = is_modelled() && h200_attributes[attribute] ? h200_attributes[attribute] : attributes[attribute];
   return CUDA_SUCCESS;
 }
 
 DRIVER_API cuDeviceGetName(char *name, int capacity, int device) {
+  if (device != 0) return CUDA_ERROR_INVALID_DEVICE;
   (void)snprintf(name, (size_t)capacity, "Stand-in GPU");
   return CUDA_SUCCESS;
 }
@@ -112,6 +127,7 @@ ALSO_AS_V2(cuCtxPopCurrent);
 
 DRIVER_API cuCtxSynchronize(void) {
   if (inside_stream_callback()) return CUDA_ERROR_NOT_PERMITTED;
+  TRACED("cuCtxSynchronize", NULL);
   device_wait();
-  return CUDA_SUCCESS;
+  return sticky_error;
 }

@@ -96,13 +96,13 @@ ALSO_AS_V2(cuModuleGetGlobal);
 
 DRIVER_API cuFuncGetAttribute(int *value, int attribute, const Member *function) {
   if (attribute != FUNCTION_MAX_THREADS_PER_BLOCK && attribute != FUNCTION_NUM_REGS) return CUDA_ERROR_INVALID_VALUE;
-  *value = attribute == FUNCTION_NUM_REGS ? 32 : 1024;
+  *value = attribute == FUNCTION_NUM_REGS ? KERNEL_REGISTERS : 1024;
   return CUDA_SUCCESS;
 }
 
 DRIVER_API cuOccupancyMaxPotentialBlockSize(int *grid, int *block, const Member *function, void *sizer,
                                             size_t shared_bytes, int limit) {
-  *grid = 1;
+  *grid = is_modelled() ? 264 : 1;
   *block = limit ? limit : 1024;
   return CUDA_SUCCESS;
 }
@@ -116,7 +116,11 @@ static void *first_parameter(void *const *parameters, void *const *extra) {
   return NULL;
 }
 
-static void run_kernel(const Work *work) { work->kernel(work->argument); }
+// A kernel whose name begins with "illegal" is taken to fault, and is not run.
+static void run_kernel(const Work *work) {
+  if (strncmp(work->activity.name, "illegal", strlen("illegal")) == 0) sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;
+  if (!sticky_error) work->kernel(work->argument);
+}
 
 // Keeps a kernel's `parallel` from starting a pool of host threads.
 static void run_openmp_kernel(const Work *work) {
@@ -128,10 +132,19 @@ static void run_openmp_kernel(const Work *work) {
 DRIVER_API cuLaunchKernel(const Member *function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                           unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream,
                           void *const *parameters, void *const *extra) {
+  TRACED("cuLaunchKernel", function->name);
+  spend_us(4);
+  migrate_managed_memory(stream);
   void *arguments = first_parameter(parameters, extra);
   work_submit((Work){.run = parameters ? run_kernel : run_openmp_kernel,
                      .stream = stream,
-                     .activity = {.kind = "kernel", .name = function->name, .address = arguments},
+                     .activity = {.kind = "kernel",
+                                  .name = function->name,
+                                  .address = arguments,
+                                  .grid = {grid_x, grid_y, grid_z},
+                                  .block = {block_x, block_y, block_z},
+                                  .shared_bytes = shared_bytes},
+                     .needs_thread = !parameters,
                      .kernel = function->kernel,
                      .argument = arguments});
   return CUDA_SUCCESS;

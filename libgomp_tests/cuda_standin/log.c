@@ -26,11 +26,11 @@ uint64_t now_ns(void) {
   return ((uint64_t)now.tv_sec * 1000000000) + (uint64_t)now.tv_nsec;
 }
 
-void log_activity(Activity activity, int stream, uint64_t start_ns) {
+void log_activity(Activity activity, int stream, uint64_t start_ns, uint64_t end_ns) {
   if (log_file < 0) return;
   dprintf(log_file,
           "{\"kind\": \"%s\", \"name\": \"%s\", \"stream\": %d, \"address\": %" PRIuPTR
           ", \"bytes\": %zu, \"start_ns\": %" PRIu64 ", \"end_ns\": %" PRIu64 "}\n",
           activity.kind, activity.name ? activity.name : "", stream, (uintptr_t)activity.address, activity.bytes,
-          start_ns, now_ns());
+          start_ns, end_ns);
 }

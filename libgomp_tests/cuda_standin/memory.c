@@ -5,7 +5,7 @@
 
 #include "standin.h"
 
-enum { ALIGNMENT = 256, MOST_STAGED_BYTES = 64 << 10 };
+enum { ALIGNMENT = 256, MOST_STAGED_BYTES = 64 << 10, MOST_FILLED_BYTES = 128 << 20 };
 
 typedef struct Block {
   void *start;
@@ -39,7 +39,8 @@ DRIVER_API cuMemAlloc(CUdeviceptr *address, size_t bytes) {
   if (bytes > DEVICE_MEMORY_BYTES - used_bytes || posix_memalign(address, ALIGNMENT, bytes) != 0) {
     return CUDA_ERROR_OUT_OF_MEMORY;
   }
-  memset(*address, 0xff, bytes);
+  if (bytes <= MOST_FILLED_BYTES) memset(*address, 0xff, bytes);  // More is the stacks of a large device.
+  spend_us(48);
   Block *block = malloc(sizeof *block);
   if (!block) abort();
   pthread_mutex_lock(&lock);
@@ -47,7 +48,7 @@ DRIVER_API cuMemAlloc(CUdeviceptr *address, size_t bytes) {
   blocks = block;
   pthread_mutex_unlock(&lock);
   used_bytes += bytes;
-  log_activity((Activity){.kind = "alloc", .address = *address, .bytes = bytes}, 0, start_ns);
+  log_activity((Activity){.kind = "alloc", .address = *address, .bytes = bytes}, 0, start_ns, now_ns());
   return CUDA_SUCCESS;
 }
 ALSO_AS_V2(cuMemAlloc);
@@ -64,7 +65,8 @@ DRIVER_API cuMemFree(CUdeviceptr address) {
   pthread_mutex_unlock(&lock);
   if (!block) return CUDA_ERROR_INVALID_VALUE;
   used_bytes -= block->bytes;
-  log_activity((Activity){.kind = "free", .address = address, .bytes = block->bytes}, 0, now_ns());
+  log_activity((Activity){.kind = "free", .address = address, .bytes = block->bytes}, 0, now_ns(), now_ns());
+  spend_us(48);
   free(block->start);
   free(block);
   return CUDA_SUCCESS;
@@ -89,24 +91,6 @@ DRIVER_API cuMemGetInfo(size_t *free_bytes, size_t *total_bytes) {
 }
 ALSO_AS_V2(cuMemGetInfo);
 
-DRIVER_API cuMemAllocHost(void **address, size_t bytes) {
-  return posix_memalign(address, ALIGNMENT, bytes) == 0 ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
-}
-ALSO_AS_V2(cuMemAllocHost);
-
-DRIVER_API cuMemHostAlloc(void **address, size_t bytes, unsigned flags) { return cuMemAllocHost(address, bytes); }
-
-DRIVER_API cuMemFreeHost(void *address) {
-  free(address);
-  return CUDA_SUCCESS;
-}
-
-DRIVER_API cuMemHostGetDevicePointer(CUdeviceptr *address, void *host, unsigned flags) {
-  *address = host;
-  return CUDA_SUCCESS;
-}
-ALSO_AS_V2(cuMemHostGetDevicePointer);
-
 static void run_copy(const Work *work) {
   memmove(work->destination, work->argument ? work->argument : work->source, work->activity.bytes);
   free(work->argument);
@@ -126,7 +110,10 @@ static CUresult copy_async(void *destination, const void *source, size_t bytes, 
   bool to_device = block_around(destination).start;
   bool from_device = block_around(source).start;
   if (!to_device && !from_device) return CUDA_ERROR_INVALID_VALUE;
-  Activity activity = {.kind = "download", .address = (CUdeviceptr)source, .bytes = bytes};
+  Activity activity = {.kind = "download",
+                       .address = (CUdeviceptr)source,
+                       .bytes = bytes,
+                       .is_pinned = is_pinned(to_device ? source : destination)};
   if (to_device) {
     activity.kind = from_device ? "device_copy" : "upload";
     activity.address = destination;
@@ -151,12 +138,40 @@ static CUresult copy(void *destination, const void *source, size_t bytes) {
   extern __typeof__(function)(name) __attribute__((alias(#function), visibility("default"))); \
   ALSO_AS_V2(name)
 
-COPY_AS(cuMemcpy, copy);
-COPY_AS(cuMemcpyHtoD, copy);
-COPY_AS(cuMemcpyDtoH, copy);
-COPY_AS(cuMemcpyHtoDAsync, copy_async);
-COPY_AS(cuMemcpyDtoHAsync, copy_async);
-COPY_AS(cuMemcpyDtoDAsync, copy_async);
+#define COPY(name, traced_name)                                          \
+  DRIVER_API name(void *destination, const void *source, size_t bytes) { \
+    TRACED(traced_name, NULL);                                           \
+    return copy(destination, source, bytes);                             \
+  }                                                                      \
+  ALSO_AS_V2(name)
+
+#define ASYNC_COPY(name)                                                                  \
+  DRIVER_API name(void *destination, const void *source, size_t bytes, CUstream stream) { \
+    TRACED(#name "_v2", NULL);                                                            \
+    return copy_async(destination, source, bytes, stream);                                \
+  }                                                                                       \
+  ALSO_AS_V2(name)
+
+COPY(cuMemcpy, "cuMemcpy");
+COPY(cuMemcpyHtoD, "cuMemcpyHtoD_v2");
+COPY(cuMemcpyDtoH, "cuMemcpyDtoH_v2");
+ASYNC_COPY(cuMemcpyHtoDAsync);
+ASYNC_COPY(cuMemcpyDtoHAsync);
+ASYNC_COPY(cuMemcpyDtoDAsync);
+
+static void run_memset(const Work *work) {
+  memset(work->destination, (int)(uintptr_t)work->source, work->activity.bytes);
+}
+
+DRIVER_API cuMemsetD8Async(CUdeviceptr address, unsigned char value, size_t bytes, CUstream stream) {
+  TRACED("cuMemsetD8Async", NULL);
+  work_submit((Work){.run = run_memset,
+                     .stream = stream,
+                     .activity = {.kind = "memset", .address = address, .bytes = bytes},
+                     .destination = address,
+                     .source = (const void *)(uintptr_t)value});
+  return CUDA_SUCCESS;
+}
 
 // GCC 14's plugin does not load without these, but only omp_target_memcpy_rect calls them.
 static CUresult copy_strided(const void *description) { return CUDA_ERROR_NOT_SUPPORTED; }

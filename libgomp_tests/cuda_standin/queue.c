@@ -6,11 +6,14 @@
 
 #include "standin.h"
 
+enum { LATENCY_NS = 2000, SHORT_NS = 50000 };
+
 struct Stream {
   int number;
   bool blocking;  // takes turns with the default stream
   bool started;
   bool closed;
+  uint64_t busy_until;  // with modelled times
 };
 
 typedef struct Pending {
@@ -26,6 +29,7 @@ static Pending *oldest;
 static uint64_t last_ticket;
 static int last_stream;
 static useconds_t delay_us;
+static uint64_t blocking_busy_until;
 
 __attribute__((constructor)) static void read_delay(void) {
   const char *text = getenv("CUDA_STANDIN_DELAY_US");
@@ -63,9 +67,32 @@ static Pending **link_to(uint64_t ticket) {
 
 static void perform(const Work *work) {
   if (work->activity.kind && delay_us) usleep(delay_us);
-  uint64_t start_ns = now_ns();
+  uint64_t start_ns = is_modelled() ? work->start_ns : now_ns();
   if (work->run) work->run(work);
-  if (work->activity.kind) log_activity(work->activity, work->stream->number, start_ns);
+  if (is_modelled()) wait_until(work->end_ns);
+  uint64_t end_ns = is_modelled() ? work->end_ns : now_ns();
+  if (work->activity.kind) log_activity(work->activity, work->stream->number, start_ns, end_ns);
+  if (work->record) tool->on_done(work->record, start_ns, end_ns);
+}
+
+static uint64_t later(uint64_t first, uint64_t second) { return first > second ? first : second; }
+
+static uint64_t earliest_start(CUstream stream) {
+  uint64_t others = stream == &default_stream ? blocking_busy_until : stream->blocking ? default_stream.busy_until : 0;
+  return later(later(stream->busy_until, others), now_ns() + LATENCY_NS);
+}
+
+uint64_t stream_busy_until(CUstream stream) {
+  pthread_mutex_lock(&lock);
+  uint64_t time_ns = earliest_start(or_default(stream));
+  pthread_mutex_unlock(&lock);
+  return time_ns;
+}
+
+static void schedule(Work *work) {
+  work->start_ns = later(work->start_ns, earliest_start(work->stream));
+  work->stream->busy_until = work->end_ns = work->start_ns + modelled_ns(&work->activity);
+  if (work->stream->blocking) blocking_busy_until = later(blocking_busy_until, work->end_ns);
 }
 
 static void *serve(void *argument) {
@@ -128,11 +155,20 @@ bool stream_is_idle(CUstream stream) {
 void stream_wait(CUstream stream) { work_wait(work_submit((Work){.stream = stream})); }
 
 uint64_t work_submit(Work work) {
-  Pending *pending = malloc(sizeof *pending);
-  if (!pending) abort();
+  if (graph_captures(&work)) return 1;
   work.stream = or_default(work.stream);
+  work.record = tool_submit(&work.activity, work.stream->number);
   pthread_mutex_lock(&lock);
   uint64_t ticket = ++last_ticket;
+  if (is_modelled()) schedule(&work);
+  // Waking a thread would take far longer than such work does.
+  if (is_modelled() && !oldest && !work.needs_thread && work.end_ns - work.start_ns < SHORT_NS) {
+    pthread_mutex_unlock(&lock);
+    perform(&work);
+    return ticket;
+  }
+  Pending *pending = malloc(sizeof *pending);
+  if (!pending) abort();
   *pending = (Pending){.work = work, .ticket = ticket};
   *link_to(ticket) = pending;
   if (!work.stream->started) start_worker(work.stream);
@@ -166,6 +202,7 @@ bool work_will_write(const void *start, size_t bytes) {
 }
 
 void device_wait(void) {
+  if (inside_stream_callback()) return;
   pthread_mutex_lock(&lock);
   uint64_t newest = last_ticket;
   while (oldest && oldest->ticket <= newest) pthread_cond_wait(&changed, &lock);

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "tool.h"
+
 #define DRIVER_API __attribute__((visibility("default"))) CUresult
 
 // A plugin asks for one name or the other, depending on the cuda.h that it was built with.
@@ -18,6 +20,7 @@ typedef enum {
   CUDA_ERROR_INVALID_CONTEXT = 201,
   CUDA_ERROR_NOT_FOUND = 500,
   CUDA_ERROR_NOT_READY = 600,
+  CUDA_ERROR_ILLEGAL_ADDRESS = 700,
   CUDA_ERROR_NOT_PERMITTED = 800,
   CUDA_ERROR_NOT_SUPPORTED = 801,
 } CUresult;
@@ -27,14 +30,6 @@ typedef void *CUdeviceptr;
 typedef struct Stream *CUstream;
 
 #define DEVICE_MEMORY_BYTES ((size_t)16 << 30)
-
-// One line of the log.
-typedef struct {
-  const char *kind;
-  const char *name;
-  CUdeviceptr address;
-  size_t bytes;
-} Activity;
 
 // One step of a stream. `run` may be NULL.
 typedef struct Work {
@@ -47,6 +42,10 @@ typedef struct Work {
   void (*kernel)(void *);
   void (*callback)(CUstream, CUresult, void *);
   void *argument;
+  bool needs_thread;  // it must not run on the caller's
+  uint64_t start_ns;  // known in advance if times are modelled; given as the earliest
+  uint64_t end_ns;
+  void *record;  // the tool's
 } Work;
 
 // queue.c
@@ -59,6 +58,29 @@ bool work_is_done(uint64_t ticket);
 void work_wait(uint64_t ticket);
 void device_wait(void);
 bool work_will_write(const void *start, size_t bytes);
+uint64_t stream_busy_until(CUstream stream);
+
+// tool.c
+extern const Tool *_Atomic tool;
+extern _Atomic CUresult sticky_error;
+void inject_tool(void);
+Call call_begin(const char *function, const char *kernel);
+void call_end(const Call *call);
+void *tool_submit(const Activity *activity, int stream);
+#define TRACED(function, kernel) __attribute__((cleanup(call_end), unused)) Call call = call_begin(function, kernel)
+
+// model.c
+bool is_modelled(void);
+uint64_t modelled_ns(const Activity *activity);
+void wait_until(uint64_t time_ns);
+void spend_us(unsigned microseconds);
+
+// graphs.c
+bool graph_captures(const Work *work);
+
+// host_memory.c
+bool is_pinned(const void *address);
+void migrate_managed_memory(CUstream stream);
 
 // streams.c
 bool inside_stream_callback(void);
@@ -76,4 +98,4 @@ Symbol find_host_symbol(const char *device_name);
 
 // log.c
 uint64_t now_ns(void);
-void log_activity(Activity activity, int stream, uint64_t start_ns);
+void log_activity(Activity activity, int stream, uint64_t start_ns, uint64_t end_ns);

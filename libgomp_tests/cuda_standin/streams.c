@@ -30,24 +30,27 @@ DRIVER_API cuStreamQuery(CUstream stream) { return stream_is_idle(stream) ? CUDA
 
 DRIVER_API cuStreamSynchronize(CUstream stream) {
   if (in_callback) return CUDA_ERROR_NOT_PERMITTED;
+  TRACED("cuStreamSynchronize", NULL);
   stream_wait(stream);
-  return CUDA_SUCCESS;
+  spend_us(5);
+  return sticky_error;
 }
 
 static void run_callback(const Work *work) {
   in_callback = true;
-  work->callback(work->stream, CUDA_SUCCESS, work->argument);
+  work->callback(work->stream, sticky_error, work->argument);
   in_callback = false;
 }
 
 DRIVER_API cuStreamAddCallback(CUstream stream, void (*callback)(CUstream, CUresult, void *), void *argument,
                                unsigned flags) {
-  work_submit((Work){.run = run_callback, .stream = stream, .callback = callback, .argument = argument});
+  work_submit(
+      (Work){.run = run_callback, .stream = stream, .callback = callback, .argument = argument, .needs_thread = true});
   return CUDA_SUCCESS;
 }
 
 DRIVER_API cuStreamWaitEvent(CUstream stream, const Event *event, unsigned flags) {
-  work_submit((Work){.stream = stream, .after = event->ticket});
+  work_submit((Work){.stream = stream, .after = event->ticket, .start_ns = event->time_ns});
   return CUDA_SUCCESS;
 }
 
@@ -59,7 +62,8 @@ DRIVER_API cuEventCreate(Event **event, unsigned flags) {
 static void stamp_event(const Work *work) { ((Event *)work->argument)->time_ns = now_ns(); }
 
 DRIVER_API cuEventRecord(Event *event, CUstream stream) {
-  event->ticket = work_submit((Work){.run = stamp_event, .stream = stream, .argument = event});
+  if (is_modelled()) event->time_ns = stream_busy_until(stream);
+  event->ticket = work_submit((Work){.run = is_modelled() ? NULL : stamp_event, .stream = stream, .argument = event});
   return CUDA_SUCCESS;
 }
 
@@ -68,6 +72,7 @@ DRIVER_API cuEventQuery(const Event *event) {
 }
 
 DRIVER_API cuEventSynchronize(const Event *event) {
+  TRACED("cuEventSynchronize", NULL);
   work_wait(event->ticket);
   return CUDA_SUCCESS;
 }

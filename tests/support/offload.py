@@ -119,7 +119,7 @@ def scripted_program(interface):
     compiler = {"ompt": "clang", "acc": "gcc"}[interface]
     scenarios = scenario_source(interface)
     first, *others = sorted(set(scenarios.parent.glob("*.c")) - {scenarios})
-    runtime = build(first, compiler, *others, SCRIPTED / "truth.c", *_C_FLAGS, shared=True)
+    runtime = build(first, compiler, *others, SCRIPTED / "truth.c", SCRIPTED / "driver.c", *_C_FLAGS, shared=True)
     # Unoptimized, so that no call is merged or turned into a jump, and each code pointer has its line.
     return build(scenarios, compiler, runtime, *_C_FLAGS, "-O0")
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "../driver.h"
 #include "../truth.h"
 #include "runtime.h"
 
@@ -27,6 +28,10 @@ static void once(acc_event_t event, const Directive *directive, Subject subject)
 // Each end event's number follows its start's.
 static void pair(acc_event_t start, const Directive *directive, Subject subject) {
   emit(start, directive, &subject);
+  int stream = directive->async < 0 ? 0 : (int)directive->async;
+  if (subject.kernel) driver_launch(stream);
+  if (subject.variable) driver_copy(stream, start == acc_ev_enqueue_upload_start, subject.bytes);
+  if (start == acc_ev_wait_start) driver_wait(stream);
   sleep_us(200);
   emit(start + 1, directive, &subject);
 }
@@ -83,6 +88,7 @@ static void step(void) {
   update(&fetch_halo, acc_ev_enqueue_download_start, halo);
   pair(acc_ev_wait_start, &wait_first, nothing);
   emit(acc_ev_wait_start, &wait_second, &(Subject){0});
+  driver_wait(2);
   halo_data[0]++;  // The download arrives only now.
   emit(acc_ev_wait_end, &wait_second, &(Subject){0});
 }

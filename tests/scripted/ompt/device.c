@@ -1,4 +1,5 @@
 // The device, its clock and the entry points for tracing it.
+#include "../driver.h"
 #include "../truth.h"
 #include "runtime.h"
 
@@ -104,7 +105,8 @@ bool trace(ompt_record_ompt_t record, ompt_callbacks_t emi_type) {
 void device_start(void) {
   static char image[64];
   the_device.start_ns = now_ns();
-  NOTIFY(device_initialize, DEVICE, "gfx90a", &the_device, quirks.no_device_lookup ? NULL : lookup, NULL);
+  NOTIFY(device_initialize, DEVICE, has_driver() ? "sm_90" : "gfx90a", &the_device,
+         quirks.no_device_lookup ? NULL : lookup, NULL);
   NOTIFY(device_load, DEVICE, NULL, -1, NULL, sizeof image, image, NULL, MODULE_ID);
   truth_fact("\"tracing\": %s, \"clock_offset_ns\": %ld, \"clock_drift_ppm\": %d, \"module_id\": %d",
              the_device.tracing ? "true" : "false", CLOCK_OFFSET_NS, CLOCK_DRIFT_PPM, MODULE_ID);

@@ -1,4 +1,5 @@
 // Target constructs and their operations: callbacks on the host, and records from the device.
+#include "../driver.h"
 #include "../truth.h"
 #include "runtime.h"
 
@@ -47,6 +48,7 @@ void target_begin(int line, ompt_target_t kind) {
 }
 
 void target_end(void) {
+  driver_wait(0);
   announce_target(ompt_scope_end);
   truth_event("\"kind\": \"target\", \"line\": %d, \"value\": %d, \"start_ns\": %ld, \"end_ns\": %ld", construct.line,
               construct.kind, construct.start_ns, now_ns());
@@ -113,6 +115,7 @@ void kernel(int64_t microseconds) {
     operation.id = next_id();
     NOTIFY(target_submit, construct.data.value, operation.id, REQUESTED_TEAMS);
   }
+  driver_launch(0);
   run_on_device(&operation, microseconds);
   ompt_record_ompt_t record = record_of(ompt_callback_target_submit, &operation);
   record.record.target_kernel = (ompt_record_target_kernel_t){operation.id, REQUESTED_TEAMS, GRANTED_TEAMS,
@@ -157,6 +160,8 @@ static void operate(ompt_record_target_data_op_t data, size_t bytes) {
   Operation operation = {.start_ns = now_ns()};
   int type = (int)data.optype;
   announce_data(ompt_scope_begin, &operation, data);
+  bool is_upload = type == ompt_target_data_transfer_to_device;
+  if (is_upload || type == ompt_target_data_transfer_from_device) driver_copy(0, is_upload, bytes);
   run_on_device(&operation, COPY_US);
   data.host_op_id = operation.id;
   data.end_time = device_time_at(operation.device_end_ns);
