@@ -87,7 +87,7 @@ static struct known_path *remember(const struct path *path, uintptr_t stack) {
   for (uint32_t i = 0; known && i <= path->count; i++) {
     uintptr_t slot = path->return_slots[i];
     /* Below lies another stack, as when this is a signal handler. */
-    if (slot < stack) break;
+    if (!slot || slot < stack) break;
     known->slots[known->count].offset = slot - stack;
     known->slots[known->count++].value = *(const uintptr_t *)slot;
     known->reach = larger(known->reach, slot - stack);

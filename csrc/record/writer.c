@@ -1,12 +1,14 @@
 #include "record/writer.h"
 
 #include "borrow/guard.h"
+#include "process/unwind.h"
 #include "record/span.h"
 #include "spool/messages.h"
 #include "spool/spool.h"
 
 /* The kernel puts more than this between interrupted code and its handler. */
 enum { MIN_SIGNAL_FRAME = 768 };
+enum { MAX_SEARCHED_FRAMES = 256 };
 
 THREAD_LOCAL uintptr_t writer_mark;
 
@@ -18,10 +20,27 @@ void writer_lose_event(void) {
          "recorded; they count as dropped events");
 }
 
-static bool is_inside_handler(uintptr_t stack_pointer) {
+/* Where the stack cannot be followed. */
+static bool seems_inside_handler(uintptr_t stack_pointer) {
   stack_t alternate;
   if (sigaltstack(NULL, &alternate) == 0 && alternate.ss_flags & SS_ONSTACK) return true;
   return stack_pointer + MIN_SIGNAL_FRAME < writer_mark && guard_may_be_in_handler();
+}
+
+/* Whether a signal's frame lies between here and code of ours. */
+static bool is_inside_handler(uintptr_t stack_pointer) {
+  struct unwinder unwinder;
+  unwind_from_here(&unwinder);
+  bool is_interrupted = false;
+  for (int depth = 0; depth < MAX_SEARCHED_FRAMES; depth++) {
+    enum unwind_result result = unwind_step(&unwinder);
+    if (result == UNWIND_DONE) return false;
+    if (result == UNWIND_CUT) break;
+    is_interrupted |= unwinder.was_interrupted;
+    if (is_interrupted && unwinder.code.owner == DP_OF_PROFILER) return true;
+    is_interrupted &= unwinder.code.owner == DP_OF_SYSTEM;
+  }
+  return seems_inside_handler(stack_pointer);
 }
 
 /* Works the block's clock out again from its words, and answers how many spans they leave open. */

@@ -58,7 +58,7 @@ def test_the_timeline_goes_on_after_a_passing_failure_which_is_named(tmp_path):
 
 
 @both_runtimes
-@pytest.mark.parametrize("how", ["range", "range-stack", "range-nodefer", "jump", "jump-stack"])
+@pytest.mark.parametrize("how", ["range", "range-stack", "range-nodefer", "jump", "jump-stack", "jump-nodefer"])
 def test_handlers_that_come_in_or_jump_out(tmp_path, compiler, how):
     descriptor, cancellable, signals = record([program("handlers.c", compiler), how], tmp_path).stdout.split()
     assert (descriptor, cancellable) == ("3", "1")
