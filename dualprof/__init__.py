@@ -4,14 +4,37 @@ TYPE_CHECKING = False  # Importing typing would slow the start of `dualprof run`
 if TYPE_CHECKING:
     from dualprof.analyses.advice import Advice, Finding
     from dualprof.analyses.diff import Diff
+    from dualprof.analyses.scaling import Scaling
     from dualprof.analyses.summary import Summary
-    from dualprof.api import Result, Run, Span, Trace, diff, open
+    from dualprof.api import Result, Run, Span, Trace, diff, open, scale, tune
     from dualprof.errors import DualprofError
+    from dualprof.experiments.tune import Tuning
 
     __version__: str
 
-__all__ = ["Advice", "Diff", "DualprofError", "Finding", "Result", "Run", "Span", "Summary", "Trace", "diff", "open"]
-_HOMES = {"Diff": "analyses.diff", "Finding": "analyses.advice"}
+__all__ = [
+    "Advice",
+    "Diff",
+    "DualprofError",
+    "Finding",
+    "Result",
+    "Run",
+    "Scaling",
+    "Span",
+    "Summary",
+    "Trace",
+    "Tuning",
+    "diff",
+    "open",
+    "scale",
+    "tune",
+]
+_HOMES = {
+    "Tuning": "experiments.tune",
+    "Scaling": "analyses.scaling",
+    "Diff": "analyses.diff",
+    "Finding": "analyses.advice",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -22,9 +22,12 @@ from dualprof.store import RunEntry, StoredTrace
 
 if TYPE_CHECKING:  # These load on first use, so that `summarize` starts quickly.
     from dualprof.analyses.diff import Diff
+    from dualprof.analyses.scaling import Scaling
+    from dualprof.experiments.runner import Runner
+    from dualprof.experiments.tune import Tuning
     from dualprof.query.database import Database
 
-__all__ = ["DualprofError", "Result", "Run", "Span", "Trace", "diff", "open"]
+__all__ = ["DualprofError", "Result", "Run", "Span", "Trace", "diff", "open", "scale", "tune"]
 
 
 def _as_html(result: object) -> str:
@@ -101,8 +104,7 @@ class Run:
         return Run([source for run in (self, *others) for source in run._sources], self._rank)
 
     def info(self) -> RunInfo:
-        trace, entry = self._sources[0]
-        return describe_run(self._load_from_own_start(locate=False), trace.group_name(entry))
+        return describe_run(self._load_from_own_start(locate=False), self._sources[0][1].group)
 
     def summary(self, *, scheduler: str | None = None) -> Summary:
         """With the address of a Dask scheduler, its workers read the processes."""
@@ -202,6 +204,12 @@ class Trace:
         entry = self._stored.entry(None if number is None else int(number))
         return [Run([(self._stored, each)]) for each in self._stored.group(entry)]
 
+    def scaling(self, forecast: Sequence[int] = ()) -> "Scaling":
+        """Of the runs of its latest `scale`; or else of all runs of its last command, by their threads."""
+        from dualprof.experiments.scale import read
+
+        return read(self._stored, forecast)
+
     def keep(self, count: int) -> None:
         """Drops all but the last `count` runs from the file."""
         if count < 0:
@@ -227,6 +235,35 @@ def diff(before: Run | Sequence[Run], after: Run | Sequence[Run]) -> "Diff":
     if not all(side and all(isinstance(run, Run) for run in side) for side in sides):
         raise TypeError("diff takes two runs, such as dualprof.open(path).run(), or two lists of runs")
     return compare(*([run._recording for run in side] for side in sides))
+
+
+def scale(
+    command: Sequence[str],
+    threads: Sequence[int] | None = None,
+    *,
+    forecast: Sequence[int] = (),
+    repeat: int = 3,
+    output: str | os.PathLike[str] = "scale.db",
+    budget_ns: int | None = None,
+    timeout_ns: int | None = None,
+) -> "Scaling":
+    """Runs the program `repeat` times on each number of threads. An interruption gives what was measured until then."""
+    from dualprof.experiments.scale import measure
+
+    return measure(_runner("scale", command, budget_ns, timeout_ns), Path(output), threads, repeat, forecast)
+
+
+def tune(command: Sequence[str], *, budget_ns: int | None = None, timeout_ns: int | None = None) -> "Tuning":
+    """Runs the program many times. An interruption gives what was proven until then."""
+    from dualprof.experiments import tune as tuner
+
+    return tuner.tune(_runner("tune", command, budget_ns or tuner.DEFAULT_BUDGET_NS, timeout_ns))
+
+
+def _runner(ours: str, command: Sequence[str], budget_ns: int | None, timeout_ns: int | None) -> "Runner":
+    from dualprof.experiments.runner import Runner
+
+    return Runner(ours, command, dict(os.environ), budget_ns=budget_ns, timeout_ns=timeout_ns)
 
 
 def open(path: str | os.PathLike[str] = "trace.db", *, read_only: bool = False) -> Trace:

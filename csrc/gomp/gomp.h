@@ -16,6 +16,9 @@ void gomp_parallel_end(void);
 bool gomp_teams_step(unsigned least, unsigned most, unsigned thread_limit, bool first);
 
 before_function gomp_before_work, gomp_before_work_end, gomp_before_cancel, gomp_before_error;
+before_function gomp_before_chunk;
+/* Of a call that starts a loop or sections; 0 if unknown. */
+COLD uint64_t gomp_iterations(const struct call *call);
 bool gomp_work_end(void);
 bool gomp_barrier(void);
 void gomp_wait_for_iteration(word first, ...);

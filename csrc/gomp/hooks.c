@@ -27,6 +27,8 @@ static const struct hook rows[] = {
     {LOOPS "start", DP_LOOP, .before = gomp_before_work},
     {LOOPS SCHEDULES "_start", DP_LOOP, .before = gomp_before_work},
     {"GOMP_sections{,2}_start", DP_SECTIONS, .before = gomp_before_work},
+    {LOOPS SCHEDULES "_next", 0, ENTRY_OF_CHUNKS, .before = gomp_before_chunk},
+    {"GOMP_sections_next", 0, ENTRY_OF_CHUNKS, .before = gomp_before_chunk},
     {"GOMP_{loop,sections}_end_nowait", .before = gomp_before_work_end},
     {"GOMP_{loop,sections}_end{,_cancel}", DP_BARRIER, 0, WRAP(gomp_work_end)},
     {"GOMP_single_start", DP_SINGLE, 0, WRAP(gomp_single)},
@@ -79,8 +81,7 @@ static const struct hook rows[] = {
     {"acc_*", DP_OTHER_DATA_OP, ENTRY_OPENACC | ENTRY_DEVICE_API},
 
     /* These are known, and need no record. */
-    {LOOPS SCHEDULES "_next"},
-    {"GOMP_{sections_next,doacross_post,doacross_ull_post,cancellation_point,scope_start,teams,interop}"},
+    {"GOMP_{doacross_post,doacross_ull_post,cancellation_point,scope_start,teams,interop}"},
     {"GOMP_{taskyield,taskwait_depend_nowait,task_reduction_remap,workshare_task_reduction_unregister}"},
     {"GOMP_{taskgroup_reduction,offload}_{register,unregister}{,_ver}"},
     {"GOMP_{alloc,free,add_alloc,is_alloc,target_map_indirect_ptr}"},

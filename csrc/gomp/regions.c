@@ -1,6 +1,7 @@
 /* libgomp's parallel and teams regions. */
 #include "borrow/stack.h"
 #include "gomp/gomp.h"
+#include "record/loops.h"
 #include "record/team.h"
 
 /* Passed to libgomp in place of the body's data. It lies on the side stack while the region lasts. */
@@ -12,6 +13,7 @@ struct region {
   uint64_t handle;
   enum dp_kind work; /* of a combined construct, or 0 */
   uint32_t work_site;
+  uint64_t iterations;
   /* In the older form the program runs the primary thread's part itself, between a start and an end. */
   struct region *outer;
   size_t unrecorded; /* regions opened inside it that have no record */
@@ -32,7 +34,10 @@ HOT_INLINE struct region *fork_region(const struct binding *binding, body_functi
   region->data = data;
   region->runtime = binding->runtime;
   region->work = traits & GOMP_HAS_LOOP ? DP_LOOP : traits & GOMP_HAS_SECTIONS ? DP_SECTIONS : 0;
-  if (region->work) region->work_site = site_of_call(thread, region->work, NULL);
+  if (region->work) {
+    region->iterations = UNLIKELY(settings.loop_detail) ? gomp_iterations(&last_call) : 0;
+    region->work_site = site_of_call(thread, region->work, NULL);
+  }
   region->handle = team_fork(thread, DP_PARALLEL, site_of_call(thread, DP_PARALLEL, NULL), false);
   return region;
 }
@@ -43,7 +48,10 @@ OWN_FRAME static bool enter_region(const struct region *region) {
   if (!thread) return false;
   uint32_t size = (uint32_t)region->runtime->team_size();
   team_enter(thread, region->handle, size, size > 1 ? (uint32_t)region->runtime->thread_number() : 0);
-  if (region->work) team_begin(thread, region->work, region->work_site);
+  if (region->work) {
+    const struct dp_frame *frame = team_begin(thread, region->work, region->work_site);
+    if (UNLIKELY(settings.loop_detail)) loop_describe(thread, frame, region->iterations);
+  }
   return size > 1;
 }
 

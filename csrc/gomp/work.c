@@ -3,12 +3,15 @@
 
 #include "borrow/stack.h"
 #include "gomp/gomp.h"
+#include "record/loops.h"
 #include "record/team.h"
 
 void *gomp_before_work(struct call *call) {
   WRITING(thread);
   enum dp_kind kind = call->origin.entry->kind;
-  if (thread) team_begin(thread, kind, site_of_call(thread, kind, NULL));
+  if (!thread) return NULL;
+  const struct dp_frame *frame = team_begin(thread, kind, site_of_call(thread, kind, NULL));
+  if (UNLIKELY(settings.loop_detail)) loop_describe(thread, frame, gomp_iterations(call));
   return NULL;
 }
 

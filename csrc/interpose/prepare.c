@@ -7,6 +7,7 @@
 #include "process/code.h"
 #include "process/modules.h"
 #include "spool/messages.h"
+#include "spool/settings.h"
 
 static unsigned loaded_traits(void) {
   unsigned traits = 0;
@@ -83,6 +84,7 @@ static void redirect(const struct module *importer, const struct import *import,
   if (table->of_c_library && code_at((uintptr_t)target).owner != DP_OF_SYSTEM) return;
   const struct module *owner = importer->traits & MODULE_LIBGOMP ? importer : runtime_behind(target);
   bool is_plain_libgomp = owner && (owner->traits & (MODULE_LIBGOMP | MODULE_OMPT)) == MODULE_LIBGOMP;
+  if (hook->traits & ENTRY_OF_CHUNKS && !(is_plain_libgomp && settings.loop_detail)) return;
   const char *version = hook->wrapper || hook->before ? image_import_version(&importer->image, import) : NULL;
   if (hook->traits & ENTRY_UNKNOWN || is_newer_version(version)) {
     if (!is_plain_libgomp) return;

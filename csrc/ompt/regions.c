@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "ompt/callbacks.h"
+#include "record/loops.h"
 #include "record/recording.h"
 #include "record/team.h"
 
@@ -115,7 +116,7 @@ static void begin_work(struct thread *thread, enum dp_kind kind, int type, const
 }
 
 void on_work(int type, int endpoint, uint64_t *region, uint64_t *task, uint64_t count, const void *codeptr) {
-  (void)region, (void)task, (void)count;
+  (void)region, (void)task;
   WRITING(thread);
   if (!thread) return;
   if (type == OMPT_WORK_SINGLE_OTHER) {
@@ -123,7 +124,11 @@ void on_work(int type, int endpoint, uint64_t *region, uint64_t *task, uint64_t 
     return;
   }
   enum dp_kind kind = work_kind(type);
-  if (endpoint & OMPT_SCOPE_BEGIN) begin_work(thread, kind, type, codeptr);
+  if (endpoint & OMPT_SCOPE_BEGIN) {
+    begin_work(thread, kind, type, codeptr);
+    if (UNLIKELY(settings.loop_detail) && (kind == DP_LOOP || kind == DP_SECTIONS))
+      loop_describe(thread, span_top(thread), count);
+  }
   if (!(endpoint & OMPT_SCOPE_END)) return;
   /* libomp may end sections or a distribute under the name of a loop, and the reverse. */
   unsigned open = span_top(thread)->kind;
@@ -136,6 +141,7 @@ void on_work(int type, int endpoint, uint64_t *region, uint64_t *task, uint64_t 
 
 void on_dispatch(uint64_t *region, uint64_t *task, int kind, uint64_t instance) {
   (void)region, (void)task;
+  if (!settings.full_detail && !loop_takes_chunk()) return;
   WRITING(thread);
   if (!callback_instant(thread, DP_DISPATCH, NULL, kind)) return;
   bool is_chunk = kind >= OMPT_DISPATCH_WS_LOOP_CHUNK && kind <= OMPT_DISPATCH_DISTRIBUTE_CHUNK && instance;

@@ -25,7 +25,7 @@ static int on_control_tool(uint64_t command, uint64_t modifier, void *argument, 
   return control_command(command);
 }
 
-enum use { ALWAYS, FULL_DETAIL, IF_PREVIOUS_REFUSED };
+enum use { ALWAYS, LOOP_DETAIL, FULL_DETAIL, IF_PREVIOUS_REFUSED };
 
 #define ROW(number, name, use) {OMPT_CALLBACK_##number, use, #name, (omp_function)on_##name}
 
@@ -45,7 +45,7 @@ static const struct {
     ROW(DEPENDENCES, dependences, ALWAYS),
     ROW(TASK_DEPENDENCE, task_dependence, ALWAYS),
     ROW(WORK, work, ALWAYS),
-    ROW(DISPATCH, dispatch, FULL_DETAIL),
+    ROW(DISPATCH, dispatch, LOOP_DETAIL),
     ROW(MASKED, masked, ALWAYS),
     ROW(SYNC_REGION, sync_region, ALWAYS),
     ROW(SYNC_REGION_WAIT, sync_region_wait, ALWAYS), /* only it shows where a taskgroup waits */
@@ -119,7 +119,9 @@ static int initialize(omp_lookup lookup, int initial_device, uint64_t *tool_data
     if (callbacks[i].use == IF_PREVIOUS_REFUSED && answer >= OMPT_SET_SOMETIMES) continue;
     answer = set((int)callbacks[i].number, callbacks[i].function);
     note_answer(callbacks[i].name, answer);
-    if (callbacks[i].use == FULL_DETAIL && !settings.full_detail) set((int)callbacks[i].number, NULL);
+    enum use use = callbacks[i].use;
+    if ((use == FULL_DETAIL && !settings.full_detail) || (use == LOOP_DETAIL && !settings.loop_detail))
+      set((int)callbacks[i].number, NULL);
   }
   if (!is_main_thread()) stop_release_reports();
   return 1;

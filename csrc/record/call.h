@@ -16,10 +16,11 @@ enum entry_trait {
   ENTRY_DEVICE_API = 16, /* may use a device outside any construct */
   ENTRY_KERNEL_MAPS = 32,
   ENTRY_DATA_MAPS = 64,
-  ENTRY_UNNOTED = 128, /* called within a runtime or a signal handler, so it leaves the program's call standing */
-  ENTRY_TARGET = 256,  /* a construct of libomptarget */
-  ENTRY_UNKNOWN = 512, /* of a newer runtime: it is left alone, with a note */
-  ENTRY_FIRST_PRIVATE_TRAIT = 1024,
+  ENTRY_UNNOTED = 128,    /* called within a runtime or a signal handler, so it leaves the program's call standing */
+  ENTRY_TARGET = 256,     /* a construct of libomptarget */
+  ENTRY_UNKNOWN = 512,    /* of a newer runtime: it is left alone, with a note */
+  ENTRY_OF_CHUNKS = 1024, /* too frequent to hook, unless the detail of loops is wanted */
+  ENTRY_FIRST_PRIVATE_TRAIT = 2048,
   ENTRY_PASSES_BINDING = 1 << 30, /* it is not noted; its wrapper gets the binding as a sixth argument */
 };
 

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/timex.h>
@@ -88,7 +89,9 @@ void recording_expect_events(void) {
   if (identity.rank >= 0) note_clock_error();
   note_fact("folder", "%s", settings.base_folder);
   note_fact("clock", "%s", clock_is_counter ? "cycle counter" : "CLOCK_MONOTONIC");
-  note_fact("detail", "%s", settings.full_detail ? "full" : "default");
+  note_fact("detail", "%s", settings.full_detail ? "full" : settings.loop_detail ? "loops" : "default");
+  const char *schedule = getenv("OMP_SCHEDULE");
+  if (schedule) note_fact("schedule", "%.40s", schedule);
   note_fact("hash", "%d", settings.hash);
   if (settings.cupti) note_fact("cupti", "1");
   note_fact("max_size", "%llu", (unsigned long long)settings.max_size);

@@ -134,8 +134,9 @@ void settings_read(void) {
   settings.max_size = UINT64_C(1) << 30;
   const char *size = value_of("DUALPROF_MAX_SIZE");
   if (size && !parse_size(size, &settings.max_size)) complain("DUALPROF_MAX_SIZE", size, "a size such as 500M or 2GiB");
-  settings.full_detail = read_choice("DUALPROF_DETAIL", (const char *[]){"full", NULL},
-                                     (const char *[]){"default", NULL}, "default or full");
+  settings.loop_detail = read_choice("DUALPROF_DETAIL", (const char *[]){"loops", "full", NULL},
+                                     (const char *[]){"default", NULL}, "default, loops or full");
+  settings.full_detail = settings.loop_detail && strcasecmp(value_of("DUALPROF_DETAIL"), "full") == 0;
   settings.monotonic_clock = read_choice("DUALPROF_CLOCK", (const char *[]){"monotonic", NULL},
                                          (const char *[]){"default", NULL}, "default or monotonic");
   settings.sample_rate = read_sample_rate();

@@ -15,6 +15,7 @@ struct settings {
   uint32_t sample_rate; /* a second; 0 is off */
   int run_pid;          /* of the process that `dualprof run` became */
   bool full_detail;
+  bool loop_detail; /* iterations and chunks */
   bool monotonic_clock;
   bool hash;
   bool cupti;

@@ -16,6 +16,7 @@ from dualprof.model import Column
 ERROR = 0.05  # the chance that any interval of one comparison misses the truth
 MOST_REPEATS = 1000
 _TRIMMED = 0.2
+_PAIRS_TO_TRIM = 8  # fewer cannot spare the degrees of freedom
 _LEAST_SPREAD = 0.001  # runs that agree more closely do so by chance
 _LEAST_LOAD_RANGE = 0.03
 _FOUR_IN_FIVE = 0.84  # standard errors
@@ -62,8 +63,8 @@ class _Centre:
     freedom: int
 
 
-def _centre(logs: Column) -> _Centre:
-    ordered, cut = np.sort(logs), int(_TRIMMED * len(logs))
+def _centre(logs: Column, trimmed: float = _TRIMMED) -> _Centre:
+    ordered, cut = np.sort(logs), int(trimmed * len(logs))
     kept = ordered[cut : len(ordered) - cut]
     squares = float(np.clip(ordered, kept[0], kept[-1]).var()) * len(logs)
     variance = max(squares / max(len(kept) * (len(kept) - 1), 1), _LEAST_SPREAD**2 / len(logs))
@@ -125,7 +126,8 @@ def _at_equal_load(logs: list[Column], loads: list[Column]) -> tuple[list[Column
 
 def between_pairs(before: Times, after: Times, error: float) -> Estimate:
     """For two or more pairs of runs, each made in turn, so that a machine's drift falls on both alike."""
-    change, old = _centre(_logs(after) - _logs(before)), _centre(_logs(before)).mean
+    trimmed = _TRIMMED * (len(before) >= _PAIRS_TO_TRIM)
+    change, old = _centre(_logs(after) - _logs(before), trimmed), _centre(_logs(before), trimmed).mean
     margin = t_quantile(error, change.freedom) * math.sqrt(change.variance)
     return _estimate(old, old + change.mean, margin, math.sqrt(change.variance * len(before) / 2), error, len(before))
 

@@ -8,7 +8,6 @@ from contextlib import suppress
 from dualprof.cli.inherited import original_environment
 from dualprof.cli.times import length_ns
 from dualprof.errors import DualprofError
-from dualprof.experiments.launchers import refuse_as_rank
 from dualprof.experiments.runner import Runner
 from dualprof.quoting import printable
 
@@ -44,9 +43,8 @@ def start_runner(
     if not command:
         raise DualprofError(f"name the program: dualprof {ours} -- ./app")
     environment = environment or original_environment()
-    refuse_as_rank(environment, ours, command)
     stdin = 0 if sys.__stdin__ else None
-    return Runner(command, environment, budget_ns=budget_ns, timeout_ns=timeout_ns, stdin=stdin, say=_say)
+    return Runner(ours, command, environment, budget_ns=budget_ns, timeout_ns=timeout_ns, stdin=stdin, say=_say)
 
 
 def _say(line: str) -> None:

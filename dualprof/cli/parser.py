@@ -18,6 +18,8 @@ COMMANDS = {
     "hotspots": "show the functions, lines and call paths that took the CPU time",
     "advise": "say what to change, and what it would save",
     "diff": "set two runs side by side",
+    "scale": "measure how a program scales with its threads, and forecast it",
+    "tune": "try settings that need no rebuild, and print those that are proven faster",
     "report": "write one self-contained HTML page",
     "export": "write the trace for other tools",
     "query": "run SQL over the event model",
@@ -50,7 +52,8 @@ def dispatch(arguments: list[str]) -> int:
     parser = _Parser(prog=f"dualprof {name}", description=f"{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}.")
     command.configure(parser)
     # Files may stand between options, but that way of parsing mishandles "--".
-    options = (parser.parse_args if "--" in arguments else parser.parse_intermixed_args)(arguments[1:])
+    is_plain = "--" in arguments or name in ("scale", "tune")  # These two end with a program's own options.
+    options = (parser.parse_args if is_plain else parser.parse_intermixed_args)(arguments[1:])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     progress.allow()

@@ -18,7 +18,7 @@ options:
   --sample RATE       samples a second and thread, such as 1000 or 1kHz; 0 or off takes none (default: 250)
   --hash              hash transferred data, so that `advise` can find needless copies
   --gpu-times         take an NVIDIA GPU's own times from CUPTI, and record kernels that libraries launch
-  --detail full       add frequent events that no default result needs
+  --detail LEVEL      loops adds the iterations and chunks that `scale` needs; full adds all frequent events
   --repeat N          run it N times, as one group that `diff` takes whole and can tell from noise
   --group NAME        add this run to a group, as for runs that take turns or that a launcher starts
   --budget TIME       with --repeat: stop after so long, such as 90s or 10m
@@ -81,8 +81,8 @@ def _apply_option(option: str, rest: list[str], environment: dict[str, str], of_
         return
     if name == "--max-size" and not _is_size(value):
         raise DualprofError(f"--max-size {value}: expected a size such as 500M or 2GiB, or 0 for totals only")
-    if name == "--detail" and value.lower() not in ("default", "full"):
-        raise DualprofError(f"--detail {value}: expected full or default")
+    if name == "--detail" and value.lower() not in ("default", "loops", "full"):
+        raise DualprofError(f"--detail {value}: expected full, loops or default")
     if name == "--sample" and not _is_rate(value):
         raise DualprofError(f"--sample {value}: expected off, on, or a rate from 1 to 10kHz")
     if name in ("-o", "--output"):

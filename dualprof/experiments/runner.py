@@ -17,7 +17,7 @@ from attrs import frozen
 
 from dualprof.attach import attach
 from dualprof.errors import DualprofError
-from dualprof.experiments.launchers import forwarding
+from dualprof.experiments.launchers import forwarding, refuse_as_rank
 from dualprof.experiments.same_input import SameInput
 from dualprof.units import duration
 
@@ -25,6 +25,7 @@ Say = Callable[[str], None]
 """Takes a line of progress."""
 
 _HUNG_TIMES, _HUNG_AFTER_NS = 10, 60 * 10**9
+_FOR_OURSELVES_NS = 2 * 10**9  # of the budget: to start, and to print the result
 _GRACE_S = 2  # for a launcher to end its ranks
 _KEPT_OUTPUT = 1 << 20
 _KEPT_ERRORS = 2000
@@ -62,6 +63,7 @@ class Outcome:
 class Runner:
     def __init__(
         self,
+        ours: str,
         command: Sequence[str],
         environment: Mapping[str, str],
         *,
@@ -70,20 +72,23 @@ class Runner:
         stdin: int | None = None,
         say: Say = lambda line: None,
     ) -> None:
+        """`ours` is our own command, for messages."""
         if isinstance(command, str) or not command:
             raise TypeError('the command is a list of words, such as ["./app", "input"]')
         self.command, self.environment, self.say = tuple(map(os.fspath, command)), environment, say
         self.budget_ns, self._timeout_ns, self._input = budget_ns, timeout_ns, SameInput(stdin)
         self._started_ns, self._longest_ns = time.monotonic_ns(), 0
+        refuse_as_rank(environment, ours, self.command)
         _check_program(self.command[0], environment)
 
     @property
     def left_ns(self) -> float:
-        return (self.budget_ns or math.inf) - (time.monotonic_ns() - self._started_ns)
+        budget_ns = self.budget_ns or math.inf
+        return budget_ns - min(budget_ns / 20, _FOR_OURSELVES_NS) - (time.monotonic_ns() - self._started_ns)
 
     def announce(self, how_often: str) -> None:
         within = f", for at most {duration(self.budget_ns)}" if self.budget_ns else ""
-        self.say(f"`{shlex.join(self.command)}` will run {how_often}{within}; what it writes is written each time")
+        self.say(f"`{shlex.join(self.command)}` will run {how_often}{within}, and write its files each time")
 
     def recording(self, group: str | None) -> dict[str, str]:
         """The settings that record one run."""

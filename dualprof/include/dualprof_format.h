@@ -123,8 +123,9 @@ enum dp_kind {
 enum dp_field {
   DP_FIELD_GAP = 128, /* ticks to add, where the event's own bits are too few */
   DP_FIELD_ID = 129,
-  DP_FIELD_MEMBER = 130, /* index in the team:11 | region id:44 */
-  DP_FIELD_ORIGIN = 131, /* the id of a predecessor task, or of the taskloop that made a task */
+  DP_FIELD_MEMBER = 130,     /* index in the team:11 | region id:44 */
+  DP_FIELD_ITERATIONS = 210, /* of a loop or sections, on the primary thread */
+  DP_FIELD_ORIGIN = 131,     /* the id of a predecessor task, or of the taskloop that made a task */
   DP_FIELD_LOCK = 132,
   DP_FIELD_CODE = 133, /* the runtime's own enum value or flags */
   DP_FIELD_DEPEND_IN = 134,
@@ -167,6 +168,8 @@ enum dp_field {
   DP_FIELD_PINNED = 188, /* of a copy's record: 1 if its host memory is, 0 if it is pageable */
 };
 
+/* Of one thread in one loop, the DP_DISPATCH events that the detail `loops` keeps. */
+#define DP_MAX_CHUNKS 512
 /* In the detail of a construct or a task creation: another event already counts this run of it. */
 #define DP_UNCOUNTED 0x800
 /* In the detail of DP_ACQUIRED: the thread held too many mutexes for this one's release to be recorded. */

@@ -121,7 +121,7 @@ def _growth(diff: Diff, old: Group, new: Group) -> tuple[Cell, Cell]:
         return "", ""
     for changes, style in ((diff.losses, "red"), (diff.gains, "green"), (diff.moved, ""), (diff.unchanged, "dim")):
         for change in (each for each in changes if each.construct is new.lead):
-            within = (interval(change.estimate) if change.estimate else "", "dim")
+            within = (interval(change.estimate.low, change.estimate.high) if change.estimate else "", "dim")
             shown = percent_change(change.after / max(change.before, 1) - 1)
             if change.is_noise or not _notable([change]):
                 return ("unchanged" if change.is_noise else shown, "dim"), within

@@ -5,7 +5,6 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
@@ -21,7 +20,7 @@ from dualprof.store.intake import Intake, LeftOut
 from dualprof.store.integrity import check_tables
 from dualprof.store.locations import Locations
 from dualprof.store.parts import parts_folder
-from dualprof.store.processes import PROCESS_TABLES, has_table, read_process, rows_of
+from dualprof.store.processes import PROCESS_TABLES, has_table, read_process
 from dualprof.store.turns import note_turns
 
 _RANK_START_SPREAD_NS = 10**10
@@ -46,6 +45,15 @@ class RunEntry:
     @property
     def started_ns(self) -> int:
         return self.members[0].started_ns
+
+    @property
+    def launch(self) -> str:
+        """The id that it was started with. It is in the key, unless a job step gave that."""
+        return self.members[0].launch or self.members[0].run_key.rpartition("-")[0]
+
+    @property
+    def group(self) -> str | None:
+        return group_of(self.launch)
 
     @property
     def earliest_ns(self) -> int:
@@ -104,22 +112,24 @@ class StoredTrace:
             raise DualprofError(f"{self.path} has no run {number}: it holds {held}; {remedy}")
         return found[-1]
 
-    def group_name(self, entry: RunEntry) -> str | None:
-        return group_of(self._launches[entry.number])
-
     def group(self, entry: RunEntry) -> list[RunEntry]:
         """Its repeats, itself included. Where each launch made several job steps, those of the same step."""
-        if not (name := self.group_name(entry)):
+        if not entry.group:
             return [entry]
-        steps: dict[str, list[RunEntry]] = {}
-        for run in (run for run in self.runs if self.group_name(run) == name):
-            steps.setdefault(self._launches[run.number], []).append(run)
-        step = steps[self._launches[entry.number]].index(entry)
-        return [runs[step] for runs in steps.values() if step < len(runs)]
+        steps = self._steps()
+        step = steps[entry.launch].index(entry)
+        return [runs[step] for runs in steps.values() if runs[0].group == entry.group and step < len(runs)]
 
-    @cached_property
-    def _launches(self) -> dict[int, str]:
-        return {run.number: _launch_of(run.members[0]) for run in self.runs}
+    def launches(self) -> list[RunEntry]:
+        """The runs, with the job steps of one launch as one."""
+        steps = self._steps().values()
+        return [RunEntry(runs[0].number, tuple(each for run in runs for each in run.members)) for runs in steps]
+
+    def _steps(self) -> dict[str, list[RunEntry]]:
+        steps = defaultdict(list)
+        for run in self.runs:
+            steps[run.launch].append(run)
+        return steps
 
     def load(self, entry: RunEntry, started_ns: int, *, locate: bool) -> Recording:
         """Times are counted from `started_ns`."""
@@ -183,14 +193,6 @@ def trace_meant_by(path: Path) -> Path:
         return path.with_suffix("")
     inside = path / "trace.db"
     return inside if inside.exists() or parts_folder(inside).exists() else path
-
-
-def _launch_of(member: Member) -> str:
-    """The id that it was started with. It is in the key, unless a job step gave that."""
-    with suppress(DualprofError), connect(member.database) as connection:
-        if launch := dict(rows_of(connection, "facts", member.row, "t:key t:value")).get("launch"):
-            return str(launch)
-    return member.run_key.rpartition("-")[0]
 
 
 def _split_launches(members: tuple[Member, ...]) -> list[tuple[Member, ...]]:

@@ -69,9 +69,9 @@ def test_an_interruption_ends_the_program_and_keeps_the_runs(tmp_path):
 
 def test_the_budget_ends_a_run_and_starts_none_that_cannot_fit():
     with pytest.raises(OutOfBudgetError):
-        Runner(["sleep", "200"], os.environ, budget_ns=10**8).run({})
+        Runner("tune", ["sleep", "200"], os.environ, budget_ns=10**8).run({})
     with pytest.raises(OutOfBudgetError):
-        Runner(["sleep", "200"], os.environ, budget_ns=10**12).run({}, expected_ns=10**13)
+        Runner("tune", ["sleep", "200"], os.environ, budget_ns=10**12).run({}, expected_ns=10**13)
 
 
 def test_around_mpirun_each_step_has_its_own_group(tmp_path):

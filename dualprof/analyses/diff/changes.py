@@ -55,8 +55,7 @@ def _within(change: Change, estimate: Estimate | None) -> Change:
     return evolve(change, low=estimate.low, high=estimate.high, estimate=estimate) if estimate else change
 
 
-def interval(estimate: Estimate) -> str:
-    ends = estimate.low, estimate.high
+def interval(*ends: float) -> str:
     return " to ".join(f"{end:+.1%}" if max(map(abs, ends)) < 0.1 else percent_change(end) for end in ends)
 
 
@@ -76,7 +75,9 @@ def _subject(row: Construct) -> str:
 
 def _times(before: int, after: int, estimate: Estimate | None) -> str:
     change = f"{duration(abs(after - before))} {'more' if after > before else 'less'}"
-    growth = percent_change(after / max(before, 1) - 1) + (f" [{interval(estimate)}]" if estimate else "")
+    growth = percent_change(after / max(before, 1) - 1) + (
+        f" [{interval(estimate.low, estimate.high)}]" if estimate else ""
+    )
     return f"{change} ({duration(before)} -> {duration(after)}, {growth})"
 
 

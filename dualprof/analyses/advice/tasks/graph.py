@@ -25,12 +25,16 @@ class TaskGraph:
 
     def add(self, window: Window, phases: Phases) -> tuple[Amounts, Amounts]:
         """The steps of each phase's path; and the waits for dependences that the runtime did not report."""
+        graph = self.read(window, phases)
+        return (graph.path(phases), graph.unreported_waits) if graph else (Amounts.empty(), Amounts.empty())
+
+    def read(self, window: Window, phases: Phases) -> "Graph | None":
         if not len(phases) or not _can_hold_a_chain(window, len(phases.threads)):
             self._pending = Dependences.empty()
-            return Amounts.empty(), Amounts.empty()
-        graph = _Graph(window, Dependences.join([self._pending, window.dependences]))
+            return None
+        graph = Graph(window, Dependences.join([self._pending, window.dependences]))
         self._pending = graph.pending[-_MAX_PENDING:]
-        return graph.path(phases), graph.unreported_waits
+        return graph
 
 
 def _can_hold_a_chain(window: Window, threads: int) -> bool:
@@ -44,7 +48,7 @@ def _can_hold_a_chain(window: Window, threads: int) -> bool:
     return bool(own[own >= TINY_TASK_NS].sum() > length / 5 and busy < 0.99 * threads * length)
 
 
-class _Graph:
+class Graph:
     """A node is a task's code from its start, or from the end of a wait, to the next wait or its end."""
 
     def __init__(self, window: Window, dependences: Dependences) -> None:
@@ -184,10 +188,19 @@ class _Graph:
             self._after(self._last_node[final[turns - 1]], self._first_node[members[turns]]),
         ]
 
+    def _phase_of_nodes(self, phases: Phases) -> Column:
+        phase, threads = np.full(len(self._length), NONE), self._spans.thread[self._node_owner]
+        phase[: len(threads)] = np.append(phases.of, NONE)[phases.segment_at(threads, self._finish)]
+        return phase
+
+    def nodes(self, phases: Phases) -> tuple[Column, Column, Column, Edges]:
+        """Their lengths, the order in which they ran, their phases, and the edges between them."""
+        phase, joins = self._phase_of_nodes(phases), self._edges[self._edges.target >= len(self._node_owner)]
+        phase[joins.target] = phase[joins.source]
+        return self._length, self._turn, phase, self._edges
+
     def path(self, phases: Phases) -> Amounts:
-        spans, owner = self._spans, self._node_owner
-        phase = np.full(len(self._length), NONE)
-        phase[: len(owner)] = np.append(phases.of, NONE)[phases.segment_at(spans.thread[owner], self._finish)]
+        spans, owner, phase = self._spans, self._node_owner, self._phase_of_nodes(phases)
         phase[: len(owner)][self._length[: len(owner)] == 0] = NONE
         nodes, amounts = longest_paths(self._length, self._turn, self._edges, phase)
         nodes, amounts = nodes[nodes < len(owner)], amounts[nodes < len(owner)]

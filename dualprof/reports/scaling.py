@@ -1,0 +1,74 @@
+"""Scaling, as text. A forecast always has a ~."""
+
+from dualprof.analyses.scaling import ConstructScaling, Point, Scaling
+from dualprof.reports.terminal import Cell, Terminal, command_line, shortened
+from dualprof.units import duration, percent, plural
+
+_NOTABLE_LOSS = 0.02  # of the wall time on the most threads
+_MOST_COLUMNS = 8
+
+
+def print_scaling(scaling: Scaling, top: int) -> None:
+    terminal = Terminal()
+    terminal.paragraph(("Best: ", "bold green"), _verdict(scaling))
+    terminal.heading(f"Scaling of {command_line(scaling.command, 80)}")
+    factors = [">parallel", ">serial", ">load balance", ">scheduling", ">computation"]
+    terminal.table([">threads", "", ">wall", "range", ">speed-up", *factors], map(_row, scaling.points))
+    if len(scaling.points) > 1:
+        _print_constructs(terminal, scaling, top)
+    terminal.notices(scaling.warnings)
+
+
+def _verdict(scaling: Scaling) -> str:
+    def figures(threads: int) -> str:
+        point, first = next(point for point in scaling.points if point.threads == threads), scaling.points[0]
+        gain = f", {point.speedup:.2f} times as fast as on {first.threads}" * (point is not first)
+        return f"{plural(threads, 'thread')} ({_time(point.wall_ns, point.measured)}{gain})"
+
+    if scaling.best_threads == scaling.best_measured_threads:
+        return figures(scaling.best_threads)
+    return (
+        f"{figures(scaling.best_threads)} by the forecast; of those that ran, {figures(scaling.best_measured_threads)}"
+    )
+
+
+def _time(ns: int, measured: bool) -> str:
+    return "~" * (not measured) + duration(ns)
+
+
+def _row(point: Point) -> list[Cell]:
+    names = ("parallel", "serial", "load_balance", "scheduling")
+    factors = [*(getattr(point.efficiency, name, None) for name in names), point.computation]
+    source = plural(len(point.runs), "run") + ", crowded" * point.crowded if point.measured else "forecast"
+    return [
+        f"{point.threads:,}",
+        (source, "yellow" if point.crowded else "dim" if point.measured else "cyan"),
+        _time(point.wall_ns, point.measured),
+        f"{duration(point.low_ns)} to {duration(point.high_ns)}" * (len(point.runs) != 1),
+        f"{'~' * (not point.measured)}{point.speedup:.2f}",
+        *(percent(factor) if point.measured else "" for factor in factors),
+    ]
+
+
+def _name(construct: ConstructScaling) -> str:
+    return "outside regions" if construct.kind == "serial" else shortened(str(construct.location), 50)
+
+
+def _print_constructs(terminal: Terminal, scaling: Scaling, top: int) -> None:
+    least_ns = _NOTABLE_LOSS * scaling.points[-1].wall_ns
+    limits = [construct for construct in scaling.constructs if construct.cause and construct.lost_ns > least_ns]
+    if not limits:
+        terminal.heading("Every construct scales")
+        return
+    terminal.heading("What stops scaling" + f" (top {top} of {len(limits)}; --top shows more)" * (len(limits) > top))
+    counts = [point.threads for point in scaling.points]
+    counts = [counts[0], *counts[1:][-_MOST_COLUMNS + 1 :]]
+    rows = []
+    for number, construct in enumerate(limits[:top], 1):
+        times = {point.threads: _time(point.time_ns, point.measured) for point in construct.points}
+        figures = [*(times.get(count, "-") for count in counts), duration(construct.lost_ns)]
+        rows.append([f"{number}.", _name(construct), *figures, str(construct.scales_to or ""), construct.cause or ""])
+    terminal.table(["", "construct", *(f">on {count}" for count in counts), ">lost", ">scales to", "cause"], rows)
+    terminal.line()
+    for number, construct in enumerate(limits[:top], 1):
+        terminal.paragraph(f"  {number}. ", construct.message)

@@ -1,0 +1,62 @@
+"""What `tune` found, as text. Only proven settings stand in lines that can be pasted."""
+
+import shlex
+
+from dualprof.analyses.diff.changes import interval
+from dualprof.experiments.search import LEAST_GAIN, as_words
+from dualprof.experiments.tune import Trial, Tuning
+from dualprof.reports.terminal import Cell, Terminal
+from dualprof.units import duration, percent_change, plural
+
+_STYLES = {"proven": "green", "rejected": "red", "unproven": "yellow"}
+
+
+def print_tuning(tuning: Tuning) -> None:
+    terminal = Terminal()
+    if tuning.settings:
+        _print_gain(terminal, tuning)
+    elif tuning.trials:
+        tried = plural(sum(bool(trial.runs) for trial in tuning.trials), "trial")
+        rest = f"{tried} proved no gain of {LEAST_GAIN:.0%} on {duration(tuning.baseline_ns)}"
+        terminal.line(("No setting is proven faster: ", "bold"), rest)
+    else:
+        terminal.line(("No setting is proven faster: ", "bold"), "none was tried")
+    if tuning.trials:
+        terminal.heading("Trials")
+        rows = []
+        for trial in tuning.trials:
+            proven = next((dict(each.settings) for each in reversed(tuning.trials) if _builds_on(trial, each)), {})
+            rows.append(_row(trial, proven))
+        terminal.table(["setting", ">runs", ">wall", ">change", "verdict", ""], rows)
+    terminal.notices(tuning.warnings)
+
+
+def _builds_on(trial: Trial, earlier: Trial) -> bool:
+    is_inside = earlier.settings.items() < trial.settings.items()
+    return earlier.verdict == "proven" and is_inside
+
+
+def _print_gain(terminal: Terminal, tuning: Tuning) -> None:
+    growth = percent_change(tuning.best_ns / tuning.baseline_ns - 1)
+    within = "" if tuning.low is None or tuning.high is None else f" [{interval(tuning.low, tuning.high)}]"
+    figures = f"{duration(tuning.baseline_ns)} -> {duration(tuning.best_ns)}, {growth}{within}, without the profiler"
+    terminal.line(("Proven faster: ", "bold green"), figures)
+    terminal.line()
+    for name, value in tuning.settings.items():
+        terminal.line(f"export {name}={shlex.quote(value)}")
+    terminal.line()
+    for trial in (trial for trial in tuning.trials if trial.verdict == "proven"):
+        risk = f" Mind that {trial.risk}." if trial.risk else ""
+        terminal.paragraph(f"  {percent_change(trial.growth or 0):>5}: ", f"{trial.reason}.{risk}")
+
+
+def _row(trial: Trial, earlier: dict[str, str]) -> list[Cell]:
+    own = {name: value for name, value in trial.settings.items() if name not in earlier}
+    return [
+        "+ " * bool(earlier) + as_words(own),
+        str(trial.runs),
+        duration(trial.wall_ns),
+        "" if trial.growth is None else percent_change(trial.growth),
+        (trial.verdict.replace("_", " "), _STYLES.get(trial.verdict, "dim")),
+        (trial.detail, "dim"),
+    ]
