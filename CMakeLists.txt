@@ -10,7 +10,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-cast-func
 include_directories(csrc dualprof/include)
 
 file(GLOB_RECURSE recorder_sources CONFIGURE_DEPENDS csrc/*.c csrc/*.S)
-list(FILTER recorder_sources EXCLUDE REGEX "/csrc/launch/[^/]*$")
+list(FILTER recorder_sources EXCLUDE REGEX "/csrc/(launch|export)/[^/]*$")
 add_library(dualprof SHARED ${recorder_sources})
 find_package(Threads REQUIRED)
 target_link_libraries(dualprof PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
@@ -33,7 +33,10 @@ file(GLOB sealer_sources CONFIGURE_DEPENDS csrc/seal/*.c)
 list(FILTER sealer_sources EXCLUDE REGEX "/(program|system_sqlite).c$")
 add_library(dualprof_seal SHARED ${sealer_sources})
 
-install(TARGETS dualprof dualprof_seal LIBRARY DESTINATION dualprof/lib)
+# Writes the SQLite export, for Python.
+add_library(dualprof_export SHARED csrc/export/btree.c csrc/export/rows.c)
+
+install(TARGETS dualprof dualprof_seal dualprof_export LIBRARY DESTINATION dualprof/lib)
 
 # The command. An installer writes its interpreter's path into the script.
 add_executable(launcher csrc/launch/launch.c)

@@ -18,8 +18,7 @@ MILLION = 10**6
 MIB = 2**20
 # On two threads under clang.
 EVENTS_A_CONSTRUCT = {"loop": 14, "task": 3, "barrier": 4}
-# Ten times the events may take this much more than ten times as long.
-LINEAR = 1.25
+MAX_GROWTH = 11  # for ten times the events
 RANKS = 1024
 READERS = {
     "summarize": ["summarize"],
@@ -60,16 +59,20 @@ def _read(folder: Path, reader: str, command: Path = DUALPROF) -> Run:
 
 
 def growth(reader: str, options: Options) -> Iterator[Figure]:
+    """Of CPU time. The short trace is read before and after the long one, so that a machine's drift falls on both."""
+    events = 10 * MILLION * options.scale
     for construct in ("loop", "task"):
-        runs = []
-        for events in (10 * MILLION * options.scale, 100 * MILLION * options.scale):
-            with scratch_folder() as folder:
-                record(folder, construct, events)
-                runs.append(_read(folder, reader))
-        small, large = runs
-        detail = f"{seconds(large):.1f} / {seconds(small):.1f} s"
-        yield Figure(f"{construct}: time for ten times the events", large.wall_ns / small.wall_ns, 10 * LINEAR, detail)
-        yield Figure(f"{construct}: MiB of memory at {events:,.0f} events", large.peak_bytes / MIB, 1024)
+        with scratch_folder() as short, scratch_folder() as long:
+            record(short, construct, events)
+            record(long, construct, 10 * events)
+            before, large, after = (_read(folder, reader) for folder in (short, long, short))
+        short_s, long_s = (before.cpu_ns + after.cpu_ns) / 2e9, large.cpu_ns / 1e9
+        detail = f"{long_s:.1f} / {short_s:.1f} s"
+        yield Figure(f"{construct}: time for ten times the events", long_s / short_s, MAX_GROWTH, detail)
+        yield Figure(f"{construct}: MiB of memory at {10 * events:,.0f} events", large.peak_bytes / MIB, 1024)
+        if reader == "sqlite":
+            least = min(seconds(before), seconds(after))
+            yield Figure(f"{construct}: seconds for {events:,.0f} events", least, 15 * options.scale)
 
 
 def _least_seconds(jobs: Mapping[str, Callable[[], Run]], rounds: int) -> dict[str, float]:
@@ -93,17 +96,19 @@ def shapes(options: Options) -> Iterator[Figure]:
 
 
 def baseline(options: Options) -> Iterator[Figure]:
-    """Only with --baseline."""
-    for construct in ("loop", "task") if options.baseline else ():
-        with scratch_folder() as folder:
-            record(folder, construct, 10 * MILLION * options.scale)
+    """Only with --baseline. Each release reads what it recorded itself."""
+    commands = {"ours": DUALPROF, "other": options.baseline.absolute()} if options.baseline else {}
+    for construct in ("loop", "task") if commands else ():
+        with ExitStack() as stack:
+            folders = {name: stack.enter_context(scratch_folder()) for name in commands}
+            for name, command in commands.items():
+                library = execute([command, "libpath"]).stdout.strip()
+                record(folders[name], construct, 10 * MILLION * options.scale, LD_PRELOAD=library)
             for reader in READERS:
-                commands = {"ours": DUALPROF, "other": options.baseline.absolute()}
-                times = _least_seconds(
-                    {name: partial(_read, folder, reader, at) for name, at in commands.items()}, options.rounds
-                )
-                detail = f"{times['ours']:.2f} / {times['other']:.2f} s"
-                yield Figure(f"{construct}: {reader}, over the baseline", times["ours"] / times["other"], 1, detail)
+                jobs = {name: partial(_read, folders[name], reader, command) for name, command in commands.items()}
+                ours, other = _least_seconds(jobs, options.rounds).values()
+                detail = f"{ours:.2f} / {other:.2f} s"
+                yield Figure(f"{construct}: {reader}, over the baseline", ours / other, 1, detail)
 
 
 def symbols(options: Options) -> Iterator[Figure]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from importlib.resources import files
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import numpy as np
 
 from dualprof.errors import DualprofError, memory_limit, out_of_memory
 from dualprof.model import NO_STREAM, NONE, Recording
@@ -26,7 +28,7 @@ _SETTINGS: dict[str, Any] = {
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
 }
-_MAX_HELD_BYTES = 96 << 20  # A transaction keeps every batch that it has seen, outside the memory limit.
+_ROW_GROUP = 122_880
 _NO_MEMORY = re.compile("Allocation failure|bad_alloc|[Ff]ailed to allocate|MemoryError|temporarily unavailable")
 _CONFINEMENT = "SET enable_external_access = false; SET lock_configuration = true"
 
@@ -92,25 +94,48 @@ class Database:
         return all(VIEWS[view] <= self._tables for view in views)
 
     @contextmanager
-    def running(self, sql: str, parameters: object = None) -> Iterator[Connection]:
+    def cursor(self) -> Iterator[Connection]:
         """Each result has a cursor of its own, so several can be read at once."""
         with explained(self._files), closing(self._connection.cursor()) as cursor:
+            yield cursor
+
+    @contextmanager
+    def running(self, sql: str, parameters: object = None) -> Iterator[Connection]:
+        with self.cursor() as cursor:
             yield cursor.execute(_encodable(sql), parameters)
 
     def _fill(self, connection: Connection, stream: Stream) -> None:
         connection.execute(f"BEGIN; {_schema()}")
         for table, rows in small_tables(stream).items():
             _insert_rows(connection, table, rows)
-        held_bytes = 0
+        connection.execute("COMMIT; SET memory_limit = '200MB'")  # What it would keep of the rows is of no use.
+        for table, batch in _in_row_groups(self._batches(stream)):
+            _insert_batch(connection, table, batch)
+
+    def _batches(self, stream: Stream) -> Iterator[tuple[str, Batch]]:
         for _, window in stream if self._tables else ():
-            for table in self._tables:
-                for batch in TIMELINE_TABLES[table](window):
-                    _insert_batch(connection, table, batch)
-                    held_bytes += sum(column.nbytes for column in batch.values())
-            if held_bytes > _MAX_HELD_BYTES:
-                connection.execute("COMMIT; BEGIN")
-                held_bytes = 0
-        connection.execute("COMMIT")
+            yield from ((table, batch) for table in self._tables for batch in TIMELINE_TABLES[table](window))
+
+
+def _in_row_groups(batches: Iterable[tuple[str, Batch]]) -> Iterator[tuple[str, Batch]]:
+    """DuckDB compresses a whole row group once. Other rows go through its log, and are compressed again later."""
+    held: dict[tuple[str, ...], list[Batch]] = defaultdict(list)
+    rows: Counter[tuple[str, ...]] = Counter()
+    for table, batch in batches:
+        key = (table, *batch)
+        if count := len(batch[key[1]]):
+            held[key].append(batch)
+            rows[key] += count
+        if whole := rows[key] // _ROW_GROUP * _ROW_GROUP:
+            joined = _joined(held[key])
+            yield table, {name: column[:whole] for name, column in joined.items()}
+            held[key] = [{name: column[whole:].copy() for name, column in joined.items()}]
+            rows[key] -= whole
+    yield from ((key[0], _joined(parts)) for key, parts in held.items())
+
+
+def _joined(batches: Sequence[Batch]) -> Batch:
+    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
 
 
 def _usable(folder: Path | None) -> str | None:
@@ -138,8 +163,6 @@ def _insert_rows(connection: Connection, table: str, rows: list[dict[str, Any]])
 
 
 def _insert_batch(connection: Connection, table: str, batch: Batch) -> None:
-    if not len(next(iter(batch.values()))):
-        return
     values = (
         f'nullif("{name}", {NO_STREAM if name == "stream" else NONE})' if column.dtype.kind == "i" else f'"{name}"'
         for name, column in batch.items()

@@ -102,19 +102,28 @@ JOIN raw.sites USING (site)
 JOIN threads maker ON maker.id = c.thread;
 
 -- Two large generations in a row would give the product of their sizes, so there the last task stands for the former.
-CREATE VIEW dependences AS
-WITH sizes AS (
-    SELECT generation, count(*) AS size, max(task) AS last FROM raw.clauses GROUP BY generation
+-- It gives the rows that follow the generations from `low` to `high`; with a negative `low`, those that follow none too.
+CREATE MACRO raw.dependences_after(low, high) AS TABLE
+WITH formers AS NOT MATERIALIZED (
+    FROM raw.clauses WHERE generation BETWEEN low AND high
+), former_sizes AS (
+    SELECT generation, count(*) AS size, max(task) AS last FROM formers GROUP BY generation
+), own_sizes AS (
+    SELECT generation, count(*) AS size FROM raw.clauses WHERE follows BETWEEN low AND high
+    GROUP BY generation HAVING size > 64
 ), items AS (
     SELECT c.*, type, former.last, coalesce(former.size, 0) AS predecessors,
-           least(former.size, coalesce(own.size, 1)) > 64 AS is_large
+           former.size > 64 AND own.size IS NOT NULL AS is_large
     FROM raw.clauses c
     JOIN raw.dependence_types t ON t.code = c.field
-    LEFT JOIN sizes own ON own.generation = c.generation
-    LEFT JOIN sizes former ON former.generation = c.follows
+    LEFT JOIN own_sizes own ON own.generation = c.generation
+    LEFT JOIN former_sizes former ON former.generation = c.follows
+    WHERE follows BETWEEN low AND high OR (follows IS NULL AND low < 0)
 )
 SELECT i.task, type, i.address, coalesce(p.task, last) AS predecessor, i.generation, i.follows, predecessors
-FROM items i LEFT JOIN raw.clauses p ON p.generation = if(is_large, NULL, i.follows);
+FROM items i LEFT JOIN formers p ON p.generation = if(is_large, NULL, i.follows);
+
+CREATE VIEW dependences AS FROM raw.dependences_after(-1, 9223372036854775807);
 
 CREATE VIEW operations AS
 SELECT o.id, construct, model, k.kind, name, file, line, function, process, pid, rank, thread, tid,

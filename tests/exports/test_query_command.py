@@ -105,7 +105,7 @@ def test_the_engine_is_confined(query):
 
 def test_only_named_views_are_built(query, monkeypatch):
     filled = set()
-    monkeypatch.setattr(database, "_insert_batch", lambda connection, table, batch: filled.add(table))
+    monkeypatch.setattr(database, "_in_row_groups", lambda batches: filled.update(dict(batches)) or ())
     query("FROM threads, constructs")
     with pytest.raises(dualprof.DualprofError):
         query("SELECT nonsense FROM spans")
