@@ -1,11 +1,11 @@
 #include "cuda/callers.h"
 
 #include <errno.h>
-#include <execinfo.h>
 #include <stdio.h>
 
 #include "borrow/guard.h"
 #include "cuda/library.h"
+#include "process/unwind.h"
 
 enum { DEEPEST_CALL = 64, MOST_CALLERS = 12 };
 
@@ -13,9 +13,14 @@ enum { DEEPEST_CALL = 64, MOST_CALLERS = 12 };
 static uint32_t runtimes_own;
 
 static size_t unwind(const void *frames[DEEPEST_CALL]) {
-  int saved_errno = errno, count = backtrace((void **)frames, DEEPEST_CALL);
+  int saved_errno = errno;
+  struct unwinder unwinder;
+  size_t count = 0;
+  unwind_from_here(&unwinder);
+  do frames[count++] = (const void *)(unwinder.address + 1);
+  while (count < DEEPEST_CALL && unwind_step(&unwinder) == UNWIND_MORE);
   errno = saved_errno;
-  return (size_t)count;
+  return count;
 }
 
 static bool is_between(const struct module *module) {

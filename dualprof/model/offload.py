@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 from attrs import fields, frozen
 
-from dualprof.model.columns import Column
+from dualprof.model.columns import CUDA_STREAM, NO_STREAM, Column
 from dualprof.model.format import DEVICE_KINDS, Kind
 from dualprof.model.recording import Location, Process, Site
 
@@ -19,6 +19,10 @@ _REGISTER_UNIT = 256
 _SHARED_UNIT = 128
 CONSTRUCT_KINDS = (Kind.COMPUTE, Kind.DATA, Kind.IMPLICIT_DATA)
 _LAST_ACC_CONSTRUCT = 8  # acc_construct_t goes on with `wait`, `init` and the runtime's routines
+
+
+def stream_name(stream: int) -> str:
+    return {NO_STREAM: "synchronous", CUDA_STREAM: "CUDA streams", -1: "async"}.get(stream, f"async {stream}")
 
 
 def has_cupti(process: Process) -> bool:

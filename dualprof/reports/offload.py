@@ -7,8 +7,8 @@ from math import prod
 from dualprof.analyses.constructs import Construct
 from dualprof.analyses.devices import Device, Lane, Offload, Transfer, run_time
 from dualprof.analyses.shapes import Shape
-from dualprof.model import CUDA_STREAM
-from dualprof.model.offload import CUDA
+from dualprof.model import NO_STREAM
+from dualprof.model.offload import CUDA, stream_name
 from dualprof.reports.terminal import Cell, Terminal, shortened
 from dualprof.units import NOT_OBSERVABLE, duration, percent, plural, size
 
@@ -121,6 +121,4 @@ def _print_lanes(terminal: Terminal, lanes: Sequence[Lane], group_by: str) -> No
 def lane_name(lane: Lane, group_by: str) -> str:
     if group_by == "queue":
         return "unknown" if lane.id is None else str(lane.id)
-    if lane.id == CUDA_STREAM:
-        return "CUDA's own"
-    return "synchronous" if lane.id is None else "async" if lane.id < 0 else f"async {lane.id}"
+    return stream_name(NO_STREAM if lane.id is None else lane.id)

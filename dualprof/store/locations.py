@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Sequence
@@ -27,6 +28,7 @@ from dualprof.symbols import (
     resolve,
     user_function,
 )
+from dualprof.symbols.launches import resolve_launches
 
 _SITE_COLUMNS = "id kind model role module offset parent line t:name? t:file? t:function? t:callee? t:attributes?"
 _CACHE_COLUMNS = "offset role t:callee t:state t:function? t:file? line? approximate"
@@ -63,6 +65,14 @@ class _Raw(NamedTuple):
     symbol: str | None
     folder: str | None  # where the program ran
 
+    def addresses(self) -> list[Address]:
+        """A call to CUDA has those of its callers too, innermost first."""
+        if self.model != Model.CUDA:
+            return [self.address()]
+        callers = map(int, re.findall(r"[0-9]{1,18}", str(_parse(self.attributes).get("callers", ""))))
+        kernel = user_function(self.name, fortran=False) if self.name else None
+        return [Address(offset, Role.LAUNCH, kernel) for offset in (self.offset, *callers)]
+
     def address(self) -> Address:
         role = Role(self.role) if self.role in tuple(Role) else Role.RETURN
         callee = None if self.role == AddressRole.INSIDE else self.callee
@@ -90,7 +100,7 @@ class Locations:
         wanted: dict[Binary, set[Address]] = defaultdict(set)
         for raw in {raw for sites in described.values() for _, _, raw in sites}:
             if raw.binary:
-                wanted[raw.binary].add(raw.address())
+                wanted[raw.binary].update(raw.addresses())
         for binary in track(list(wanted), "Finding source lines"):
             self._resolve(binary, wanted[binary])
         self._files = {place.file for found in self._answers.values() for _, place in found.values() if place.file}
@@ -104,6 +114,7 @@ class Locations:
                 location = inherited or self._locate(raw)
                 attributes = _parse(raw.attributes)
                 attributes.pop("call", None)  # An unrolled loop has several calls of one construct.
+                attributes.pop("callers", None)
                 if raw.kind == Kind.SINGLE and raw.callee == ENDLESS_SINGLE and not self._ends_in_barrier(raw):
                     attributes["timing"] = "none"
                 name = kernel_name(raw.name) if raw.name and raw.model == Model.CUDA else raw.name
@@ -116,14 +127,18 @@ class Locations:
         place = self._answers[raw.binary][raw.address()][1] if raw.binary else None
         return bool(place and place.line and not place.may_not_wait)
 
+    def _answer(self, binary: Binary, raw: _Raw) -> tuple[State, Place]:
+        answers = [self._answers[binary][address] for address in raw.addresses()]
+        return next((answer for answer in answers if answer[1].line), answers[0])
+
     def _locate(self, raw: _Raw) -> Location:
-        language = self._answers[raw.binary][raw.address()][1].language if raw.binary else None
+        language = self._answer(raw.binary, raw)[1].language if raw.binary else None
         may_be_fortran = not raw.file or raw.file == _FLANG_FILE or is_fortran(raw.file, language)
         given_function = user_function(raw.function, fortran=may_be_fortran) if raw.function else None
         if not raw.binary:
             file = self._whole_path(raw) if raw.file else None
             return Location(given_function, file, raw.line or None) if file or raw.function else NOWHERE
-        state, place = self._answers[raw.binary][raw.address()]
+        state, place = self._answer(raw.binary, raw)
         if raw.file and raw.file != _FLANG_FILE and raw.line > 0 and state != State.REBUILT:
             # The compiler's own record of the directive.
             found = place.function if raw.role == AddressRole.RETURN else None
@@ -151,14 +166,16 @@ class Locations:
         return alike[0] if len(alike) == 1 else beside if not alike and os.path.isfile(beside) else typed
 
     def _resolve(self, binary: Binary, addresses: set[Address]) -> None:
-        key = key_of(binary)
         answers = self._answers[binary]
-        answers.update(self._read_cache(key))
+        answers.update(self._read_cache(key_of(binary)))
         # Debug information may have been installed since.
         missing = [address for address in addresses if address not in answers or answers[address][0] != State.OK]
-        if not missing:
-            return
-        state, places = resolve(binary, missing)
+        for resolver, is_launch in ((resolve, False), (resolve_launches, True)):
+            if own := [address for address in missing if (address.role == Role.LAUNCH) == is_launch]:
+                self._keep(binary, own, *resolver(binary, own))
+
+    def _keep(self, binary: Binary, missing: Sequence[Address], state: State, places: Sequence[Place]) -> None:
+        key, answers = key_of(binary), self._answers[binary]
         fresh = {address: (state, place) for address, place in zip(missing, places, strict=True)}
         if state in (State.OK, State.NO_DEBUG_INFO):
             self._write_cache(

@@ -11,6 +11,7 @@ class Role(IntEnum):
     RETURN = 0  # the return address of a call into the runtime
     ENTRY = 1  # the entry of a body that the compiler outlined
     TAIL = 2  # the entry of a function that reached the runtime by a tail call
+    LAUNCH = 100  # a return address on the stack of a call to CUDA; its callee is the kernel. No recorder writes it.
 
 
 @frozen

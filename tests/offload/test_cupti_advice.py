@@ -43,6 +43,13 @@ def test_the_planted_loss_comes_first_and_goes_with_its_repair(tmp_path, driver,
     assert sum(left) < first.saving_ns / 2
 
 
+def test_the_idle_gpu_names_the_hosts_code(tmp_path):
+    plant("standin", "host", tmp_path, DUALPROF_SAMPLE=1000)
+    first = advice(tmp_path).findings[0]
+    assert "prepare_on_host (losses_acc.c:" in first.message
+    assert first.saving_ns >= 10 * 9_900_000
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("case", PLANTED)
 def test_the_saving_is_within_a_quarter_of_the_repairs(tmp_path, case):
@@ -97,9 +104,7 @@ def test_waiting_for_a_library_is_no_saving(tmp_path, driver):
     result, blind = summary(tmp_path / "with"), advice(tmp_path / "without")
     products_ns = sum(row.total_ns for row in result.offload.kernels if row.model == "cuda")
     assert result.offload.devices[0].busy_ns >= 0.99 * products_ns > 60 * 1_000_000
-    # A loaded host wakes late, and that much the device does stand idle.
-    idle_ns = result.wall_ns - products_ns
-    assert sum(each.saving_ns for each in advice(tmp_path / "with").findings) < idle_ns
+    assert [each for each in advice(tmp_path / "with").findings if "host code" not in each.title] == []
     assert not blind.findings
     assert "libcublas" in next(each.message for each in blind.warnings if each.code == "gpu_times")
 

@@ -8,6 +8,7 @@ from dualprof.analyses.picture.occupancy import Occupancy
 from dualprof.analyses.picture.waits import Path, RegionWaits
 from dualprof.correlate import Window
 from dualprof.model import NO_STREAM, NONE, WORK_KINDS, Column, Field, Kind, Operations, Process, State, among
+from dualprof.model.offload import stream_name
 from dualprof.model.rows import look_up, pick, starts_of_runs
 from dualprof.passes import Pass
 
@@ -138,7 +139,7 @@ class Draw(Pass[Strips]):
             return f"{len(keys):,} streams", "together"
         device, stream = keys[0]
         name = "device" if device == NONE else f"device {device}"
-        queue = "" if stream == NO_STREAM else " async" if stream < 0 else f" async {stream}"
+        queue = "" if stream == NO_STREAM else f" {stream_name(stream)}"
         return name + queue, self._process.facts.get(f"device.{device}", "")
 
     def _strip(self, lane: int, name: str, detail: str, members: int) -> Strip:

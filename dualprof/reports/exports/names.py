@@ -2,7 +2,8 @@
 
 import os
 
-from dualprof.model import NONE, Process
+from dualprof.model import CUDA_STREAM, NONE, Process
+from dualprof.model.offload import stream_name
 from dualprof.query.slices import Track
 from dualprof.query.stream import Stream
 
@@ -24,6 +25,8 @@ def track_name(stream: Stream, track: Track) -> str:
         name = "device memory"
     elif track.group is None:
         name = "synchronous" if track.role == "stream" else "no known queue"
+    elif track.group == CUDA_STREAM:
+        name = stream_name(CUDA_STREAM)
     else:
         name = f"{track.role} {track.group}"
     return f"{name} (overlap {track.lane})" if track.lane else name

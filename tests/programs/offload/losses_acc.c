@@ -6,8 +6,13 @@
 
 enum { N = 1 << 16, FEW = 64, HOST_NS = 10000000 };
 
-static void tiny(double *values, int queue) {
-#pragma acc parallel loop present(values[0 : FEW]) async(queue)  // @tiny
+static void tiny(double *values) {
+#pragma acc parallel loop present(values[0 : FEW])  // @tiny
+  for (long i = 0; i < FEW; i++) values[i] += 1;
+}
+
+static void queued(double *values) {
+#pragma acc parallel loop present(values[0 : FEW]) async
   for (long i = 0; i < FEW; i++) values[i] += 1;
 }
 
@@ -37,7 +42,7 @@ __attribute__((noinline)) static void prepare_on_host(void) {
 
 static void move(double *values, long n) {
 #pragma acc update device(values[0 : n])  // @upload
-  tiny(values, -2);
+  tiny(values);
 #pragma acc update self(values[0 : n])  // @download
 }
 
@@ -46,12 +51,12 @@ int main(int argc, char **argv) {
   long repaired = argument(argc, argv, 2, 0), rounds = argument(argc, argv, 3, 1), size = argument(argc, argv, 4, 1);
   long n = strcmp(name, "pageable") == 0 ? size : N;
   double *values = new_array(n, 7);
-#pragma acc data copy(values[0 : n])
+#pragma acc data create(values[0 : n])
   {
     if (n != N && repaired) pin(values, (size_t)n * sizeof *values);
     long start = clock_ns(CLOCK_MONOTONIC);
     for (long round = 0; round < rounds; round++) {
-      if (strcmp(name, "tiny") == 0) tiny(values, repaired ? 1 : -2);
+      if (strcmp(name, "tiny") == 0) (repaired ? queued : tiny)(values);
       if (strcmp(name, "narrow") == 0) (repaired ? wide : narrow)(values, size);
       if (strcmp(name, "pageable") == 0) move(values, n);
       if (strcmp(name, "host") == 0 && !repaired) prepare_on_host();

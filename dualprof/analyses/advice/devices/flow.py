@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dualprof.analyses.advice.devices.device_idle import note_host_gaps
+from dualprof.analyses.advice.devices.device_idle import HostGaps
 from dualprof.analyses.advice.devices.launches import Launches
 from dualprof.analyses.advice.devices.narrow_kernel import note_narrow_kernels
 from dualprof.analyses.advice.devices.pageable_transfer import HostBuffers
@@ -14,6 +14,7 @@ from dualprof.model.intervals import Coverage
 from dualprof.model.offload import CONSTRUCT_KINDS, CUDA, offloaded_sites
 from dualprof.model.rows import select
 
+_SHARED = (Kind.PARALLEL, Kind.MPI)  # Other findings are about what is lost in these.
 _MAX_BLIND_SPOTS = 1 << 18
 
 
@@ -27,7 +28,7 @@ class Flow:
         self._in_runtime, self._in_runtime_or_team, self._blocked = Coverage(), Coverage(), Coverage()
         self._blind_spots: Column = np.zeros(0, np.int64)
         self._last = Operations.empty()  # the work that has ended latest so far
-        self._buffers = HostBuffers(ledger)
+        self._buffers, self._gaps = HostBuffers(ledger), HostGaps(process, ledger)
 
     def add(self, window: Window) -> None:
         self._follow_host(window)
@@ -42,13 +43,13 @@ class Flow:
         turns = self._turns(work[np.argsort(work.start, kind="stable")])
         self._ledger.add(Timed, site=turns.work.site, count=np.ones(len(work)))
         self._note_launches(turns)
-        note_host_gaps(turns, self._ledger)
+        self._gaps.note(turns)
         note_narrow_kernels(turns, self._process, self._ledger)
         self._buffers.note_copies(turns)
 
     def _follow_host(self, window: Window) -> None:
-        spans = window.with_open((Kind.PARALLEL, *CONSTRUCT_KINDS, *DEVICE_KINDS))
-        end, is_team = np.minimum(spans.end, window.end_ns), spans.kind == int(Kind.PARALLEL)
+        spans = window.with_open((*_SHARED, *CONSTRUCT_KINDS, *DEVICE_KINDS))
+        end, is_team = np.minimum(spans.end, window.end_ns), among(spans.kind, _SHARED)
         in_runtime = among(spans.kind, DEVICE_KINDS) | np.isin(spans.site, self._offloaded)
         for coverage, chosen in (
             (self._in_runtime, in_runtime),
@@ -76,10 +77,10 @@ class Flow:
         )
 
     def _note_launches(self, turns: Turns) -> None:
+        """A kernel can neither be fused with a library's work, nor put on its queue by a clause."""
         work, before, in_runtime = turns.work, turns.before, turns.idle - turns.host
-        is_own, was_own = (
-            (each.kind == int(Kind.KERNEL)) & ~np.isin(each.site, self._cuda_sites) for each in (work, before)
-        )
+        of_directives = ~np.isin(work.site, self._cuda_sites) & ~np.isin(before.site, self._cuda_sites)
+        is_own, was_own = (of_directives & among(each.kind, (Kind.KERNEL,)) for each in (work, before))
         self._ledger.add(Launches, site=work.site[is_own], idle_ns=in_runtime[is_own])
         is_other = was_own & (before.site != work.site)
         self._ledger.add(Launches, site=before.site[is_other], idle_ns=in_runtime[is_other])

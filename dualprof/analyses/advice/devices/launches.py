@@ -7,7 +7,7 @@ from typing import ClassVar
 from attrs import frozen
 
 from dualprof.analyses.advice.cause import Study
-from dualprof.analyses.advice.devices.turns import OnDevice
+from dualprof.analyses.advice.devices.turns import OnDevice, Timed
 from dualprof.analyses.advice.evidence import amount, event_cost_ns
 from dualprof.model import DEVICE_KINDS, Kind, Location, Process, Timing, Totals
 from dualprof.model.offload import CUDA, has_cupti, hides_kernels
@@ -49,7 +49,10 @@ class LaunchCost:
 
 def launch_costs(study: Study) -> Iterator[LaunchCost]:
     """Copies and allocations of arrays are left to their own findings."""
-    process, seen = study.process, {each.site: each for each in study.of(Launches)}
+    process = study.process
+    seen = {process.site(each.site).location: Launches(site=each.site) for each in study.of(Timed)}
+    for each in study.of(Launches):  # A construct has a site for each of its callers.
+        seen[process.site(each.site).location] += each
     sums: dict[tuple[Location, int], Totals] = defaultdict(Totals)
     kernels, under_gcc = {}, set()
     for number, totals in process.totals.items():
@@ -64,7 +67,7 @@ def launch_costs(study: Study) -> Iterator[LaunchCost]:
     for location, number in kernels.items():
         parts = (sums[location, kind] for kind in (Kind.KERNEL, Kind.COMPUTE, 0, Kind.DEVICE_INIT))
         if sums[location, Kind.KERNEL].count >= _MIN_COUNT:
-            yield _cost(process, number, seen.get(number), location in under_gcc, *parts)
+            yield _cost(process, number, seen.get(location), location in under_gcc, *parts)
 
 
 def _cost(

@@ -14,7 +14,7 @@ class Turns:
     before: Operations  # for each, the work that ended last before it
     idle: Column  # the time between the two, in which the device ran nothing
     host: Column  # the part of that in which no thread was in a device construct or call
-    serial: Column  # the part of that outside parallel regions
+    serial: Column  # the part of that outside parallel regions and MPI calls
     awaited: Column  # how much of it ran alone while the host was in a device construct or call
 
 
