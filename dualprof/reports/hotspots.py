@@ -45,14 +45,17 @@ def print_top_hotspots(terminal: Terminal, rows: Sequence[Hotspot], cpu_ns: int)
 
 
 def print_activity(terminal: Terminal, activity: ActivityTimes) -> None:
-    if activity.user_ns is None:
-        return
+    if activity.user_ns is not None:
+        terminal.paragraph("  thread time: ", activity_in_words(activity))
+
+
+def activity_in_words(activity: ActivityTimes) -> str:
     times = {title: getattr(activity, name) for name, title in _ACTIVITIES.items()}
     parts = [f"{title} {duration(ns)}" for title, ns in times.items() if ns != 0]
     parts.append(plural(activity.page_faults or 0, "page fault"))
     if activity.cycles:
         parts.append(f"{(activity.instructions or 0) / activity.cycles:.2f} instructions a cycle")
-    terminal.paragraph("  thread time: ", ", ".join(parts))
+    return ", ".join(parts)
 
 
 def print_table(terminal: Terminal, rows: Sequence[Hotspot], cpu_ns: int) -> None:

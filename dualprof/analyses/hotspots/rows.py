@@ -55,14 +55,14 @@ def sums_by_frames(profiles: Sequence[Profile]) -> dict[tuple[Frame, ...], list[
         samples, is_own = profile.samples, profile.is_own
         rest = (getattr(samples, name) * is_own for name in ("kernel", "asleep", "page_faults", *COUNTERS))
         for path, amounts in profile.by_path(samples.cpu * is_own, samples.idle, *rest):
-            if frames := _frames_of(path):
+            if frames := frames_of(path):
                 sums[frames] = (
                     [sum(pair) for pair in zip(amounts, sums[frames], strict=True)] if frames in sums else amounts
                 )
     return sums
 
 
-def _frames_of(path: CallPath) -> tuple[Frame, ...]:
+def frames_of(path: CallPath) -> tuple[Frame, ...]:
     return path.frames or ((path.leaf,) if path.activity != Activity.RUNTIME else ())
 
 

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from dualprof import units
 from dualprof.reports.destination import destination
+from dualprof.reports.hotspots import activity_in_words
 from dualprof.reports.offload import lane_name
 from dualprof.reports.page.sources import Sources
 from dualprof.reports.summary import CONSTRUCT_COLUMNS
@@ -63,6 +64,7 @@ def render(template: str, sources: Sources | None, **values: object) -> Iterator
         short=lambda text, width=120: shortened(printable(str(text)), width),
         command_line=command_line,
         moment=moment,
+        activity_in_words=activity_in_words,
         stream_name=lambda lane: lane_name(lane, "stream"),
     )
     environment.globals.update(

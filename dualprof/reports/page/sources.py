@@ -39,6 +39,7 @@ class Sources:
         self._built_ns = built_ns
         self._files: dict[str, _File] = {}
         self._names: set[str] = set()
+        self._with_constructs: set[str] = set()
 
     @classmethod
     def of(cls, recording: Recording, with_text: bool) -> "Sources":
@@ -56,12 +57,15 @@ class Sources:
     def link(self, location: Location, kind: str = "", name: str | None = None, *, everywhere: bool = False) -> str:
         """Opens the line, and selects the constructs of this kind and name: those there, or those `everywhere`."""
         place = self.place(location)
-        selection = {"line": place, "place": "" if everywhere else place, "kind": kind, "name": label(name)}
+        selects = not everywhere and (kind or place in self._with_constructs)
+        selection = {"line": place, "place": place if selects else "", "kind": kind, "name": label(name)}
         return "#" + urlencode(selection, safe=":/", quote_via=quote)
 
     def mark(self, location: Location, **facts: object) -> None:
         """Puts something beside a line."""
-        self.place(location)
+        place = self.place(location)
+        if "construct" in facts:
+            self._with_constructs.add(place)
         if location.file and location.line:
             self._files[location.file].marks[location.line].append(facts)
 

@@ -2,14 +2,14 @@
 import { byId, setCurrent } from "dom.js";
 import { changesOf, onSelection, select, selection } from "selection.js";
 
-const KEYS = ["line", "place", "kind", "name"];
+const KEYS = ["line", "place", "kind", "name", "function"];
 const followers = [];
 
 /** The listener is told of each link that was followed, and of the gesture under which it may select more. */
 export const onFollow = (listener) => followers.push(listener);
 
 export function markCurrentLinks(root = document) {
-  for (const link of root.querySelectorAll("a[href^='#line=']")) {
+  for (const link of root.querySelectorAll("a[href^='#line='], a[href^='#function=']")) {
     const isCurrent = Object.entries(changesOf(link)).every(([key, value]) => (selection[key] ?? "") === value);
     setCurrent(link, isCurrent);
   }

@@ -4,6 +4,8 @@
 //   place, kind, name  the constructs that the timeline lights, and that the hotspots lie inside
 //   from, to           the timeline's stretch, in nanoseconds
 //   filter             of the table of constructs
+//   function           whose callers are listed
+//   search, by, upwards  what the hotspots show
 
 const SAME_GESTURE_MS = 700;
 const isFramed = window !== top; // as in a notebook, whose history is not ours
@@ -23,10 +25,16 @@ export const constructTitle = () => [selection.kind, selection.name, selection.p
 export const isSelected = (site) =>
   ["place", "kind", "name"].every((key) => !selection[key] || selection[key] === site[key]);
 
-/** Calls the listener now, and whenever one of these keys changes. */
-export function onSelection(keys, listener) {
+/** Null unless the address has a stretch that makes sense. */
+export function selectedStretch() {
+  const [from, to] = [Number(selection.from), Number(selection.to)];
+  return Number.isFinite(to - from) && from < to ? [from, to] : null;
+}
+
+/** Calls the listener whenever one of these keys changes, and by default also now. */
+export function onSelection(keys, listener, now = true) {
   listeners.push({ keys, listener });
-  listener();
+  if (now) listener();
 }
 
 function become(next) {
@@ -50,6 +58,12 @@ export function select(changes, gesture = null) {
 export function bindInput(input, key) {
   input.addEventListener("input", () => select({ [key]: input.value }, key));
   onSelection([key], () => (input.value = selection[key] ?? ""));
+}
+
+/** The button is pressed while the key has this value. */
+export function bindToggle(button, key, value) {
+  button.addEventListener("click", () => select({ [key]: selection[key] === value ? "" : value }));
+  onSelection([key], () => button.setAttribute("aria-pressed", selection[key] === value));
 }
 
 addEventListener("popstate", () => {

@@ -19,12 +19,20 @@ function sortBy(header) {
   const ascending = current ? current === "descending" : !isFigure;
   for (const other of header.parentElement.cells) other.removeAttribute("aria-sort");
   header.setAttribute("aria-sort", ascending ? "ascending" : "descending");
-  const body = header.closest("table").tBodies[0];
+  const table = header.closest("table");
+  if ("ownOrder" in table.dataset) return table.dispatchEvent(new Event("sort"));
+  const body = table.tBodies[0];
   const keyOf = (cell) => (isFigure ? cell.dataset.value : plain(cell.textContent));
   const compare = isFigure ? (a, b) => a - b : new Intl.Collator("en", { numeric: true }).compare;
   const rows = [...body.rows].map((row) => [keyOf(row.cells[header.cellIndex]), row]);
   rows.sort(([a], [b]) => (a === "") - (b === "") || (ascending ? compare(a, b) : compare(b, a)));
   body.append(...rows.map(([, row]) => row));
+}
+
+/** For a table that has its own order, because it shows only some of its rows. */
+export function sortOrder(table) {
+  const header = table.querySelector("[aria-sort]");
+  return header ? { title: header.textContent, ascending: header.getAttribute("aria-sort") === "ascending" } : {};
 }
 
 function filterConstructs() {
@@ -50,7 +58,7 @@ function explainCells(table) {
 }
 
 export function animateTables() {
-  for (const header of document.querySelectorAll("main .sortable:not([data-own-order]) thead th")) {
+  for (const header of document.querySelectorAll(".sortable thead th:has(button)")) {
     header.addEventListener("click", () => sortBy(header));
   }
   document.querySelectorAll("[data-lanes]").forEach(explainCells);

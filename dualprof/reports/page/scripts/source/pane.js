@@ -20,10 +20,11 @@ export function partsOf(place = "") {
 
 const timesIn = (file) => lineTimes?.byFile.get(file.name) ?? new Map();
 
-/** `byFile` maps names to lines to their `self` and `total` CPU time, and `hottest` is the largest `self`. */
+/** `byFile` maps names to lines to their `self` and `total` CPU time, `hottest` is the largest `self`, and `scope` says of what. */
 export function setLineTimes(times) {
   const isFirst = !lineTimes;
   lineTimes = times;
+  byId("times-of").textContent = times.scope && `CPU time ${times.scope}`;
   if (!listing) return;
   if (isFirst || listing.file.text === null) show(true);
   else listing.showTimes(timesIn(listing.file), times.hottest);

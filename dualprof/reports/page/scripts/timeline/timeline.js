@@ -1,7 +1,7 @@
 // Starts the timeline, and makes it follow the selection.
 import { byId, isOnScreen } from "dom.js";
 import { onFollow } from "links.js";
-import { constructTitle, hasConstruct, isSelected, onSelection, selection } from "selection.js";
+import { constructTitle, hasConstruct, isSelected, onSelection, selectedStretch } from "selection.js";
 import { showLegend } from "timeline/colours.js";
 import { distanceOf, readTimeline } from "timeline/data.js";
 import { bringOnScreen, listenToKeys } from "timeline/keys.js";
@@ -78,11 +78,7 @@ export async function showTimeline() {
   const view = new View(data);
   listenToPointer(view);
   listenToKeys(view);
-  onSelection(["from", "to"], () => {
-    const [from, to] = [Number(selection.from), Number(selection.to)];
-    if (Number.isFinite(to - from) && from < to) view.show(from, to);
-    else view.fit();
-  });
+  onSelection(["from", "to"], () => view.show(...(selectedStretch() ?? [data.start, data.end])));
   onSelection(["place", "kind", "name"], () => light(view));
   onFollow((followed) => bringSpansIntoView(view, followed));
   byId("pin").addEventListener("click", () => pin(view, !byId("timeline").classList.contains("pinned")));
