@@ -10,10 +10,11 @@ from tests.support.offload import clang_program, nvptx_program, standin_environm
 from tests.support.toolchains import build, line_of
 
 EXAMPLES = ROOT / "examples"
-MOST_ERROR_PERCENT = 10
 MOST_LEFT_PERCENT = 5
 PROMISED = ("imbalance", "contention", "serial", "task_chain")
 ON_THE_HOST = (*PROMISED, "task_overhead", "small_regions")
+SAMPLED = ("page_faults", "io", "spinning")
+MOST_ERROR_PERCENT = dict.fromkeys(PROMISED, 10) | dict.fromkeys(SAMPLED, 25)
 THREE_CAUSES = {"first": "imbalance", "second": "contention", "third": "serial"}
 HASHED = ("duplicate_transfer", "round_trip")
 ON_A_DEVICE = (*HASHED, "repeated_alloc", "unused_alloc", "unused_transfer")
@@ -30,6 +31,7 @@ def compare(source: Path, toolchain: str, options: Options) -> Iterator[Figure]:
     kind, cause = source.parent.name, line_of(source, "cause")
     environment = {"OMP_NUM_THREADS": str(max(*options.threads, 2)), "OMP_PROC_BIND": "true"}
     environment["DUALPROF_HASH"] = str(int(kind in HASHED))
+    environment["DUALPROF_SAMPLE"] = "on"
     sources = (source, source.with_name(source.name.replace("slow", "repaired")))
     if toolchain == "openacc":
         environment.update(standin_environment())
@@ -52,7 +54,7 @@ def compare(source: Path, toolchain: str, options: Options) -> Iterator[Figure]:
     left = 100 * sum(each["saving_ns"] for each in after["findings"]) / after["wall_ns"]
     error = 100 * abs(prediction - saving) / saving if saving > 0 else float("nan")
     detail = f"predicted {prediction / 1e6:.1f} ms, measured {saving / 1e6:.1f} ms"
-    yield Figure(f"{kind}, {toolchain}: error, %", error, MOST_ERROR_PERCENT if kind in PROMISED else None, detail)
+    yield Figure(f"{kind}, {toolchain}: error, %", error, MOST_ERROR_PERCENT.get(kind), detail)
     yield Figure(f"{kind}, {toolchain}: findings ahead of the cause", ahead, 0)
     yield Figure(f"{kind}, {toolchain}: findings once repaired, %", left, MOST_LEFT_PERCENT)
 
@@ -75,10 +77,16 @@ def on_the_host(options: Options) -> Iterator[Figure]:
     yield from (three_causes(compiler, options) for compiler in ("gcc", "clang"))
 
 
+def from_samples(options: Options) -> Iterator[Figure]:
+    for kind in SAMPLED:
+        for compiler in ("gcc", "clang"):
+            yield from compare(EXAMPLES / kind / "slow.c", compiler, options)
+
+
 def on_a_device(options: Options) -> Iterator[Figure]:
     for kind in ON_A_DEVICE:
         for model in ("openmp", "openacc"):
             yield from compare(EXAMPLES / kind / f"{model}_slow.c", model, options)
 
 
-SECTIONS = {"host-savings": on_the_host, "device-savings": on_a_device}
+SECTIONS = {"host-savings": on_the_host, "sampled-savings": from_samples, "device-savings": on_a_device}

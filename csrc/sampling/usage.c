@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/account.h"
 #include "borrow/files.h"
@@ -103,6 +104,9 @@ struct cpu_time usage_take_cpu(struct usage *usage) {
   uint64_t cpu = less(clock_read_ns(CLOCK_THREAD_CPUTIME_ID), usage->taken_cpu_ns);
   uint64_t in_user = less(ticked.user_ns, usage->ticked.user_ns),
            in_kernel = less(ticked.kernel_ns, usage->ticked.kernel_ns);
+  /* The signal waits for a long system call to end. What came after the call's last tick is left to the next sample,
+   * or the call would also get all that ran between the previous sample and its own start. */
+  if (in_kernel) cpu = smaller(cpu, in_user + in_kernel);
   uint64_t kernel = in_kernel ? (uint64_t)((double)cpu * (double)in_kernel / (double)(in_user + in_kernel)) : 0;
   usage->taken_cpu_ns += cpu;
   usage->ticked = ticked;
@@ -117,10 +121,20 @@ static long long ns_between(struct timeval from, struct timeval to) {
   return ((to.tv_sec - from.tv_sec) * 1000000LL + to.tv_usec - from.tv_usec) * 1000;
 }
 
+/* getrusage would give the peak of the program that started this one, if that is higher. */
+static void note_peak_memory(void) {
+  char text[2048];
+  read_small_file("/proc/self/status", text, sizeof text);
+  const char *line = strstr(text, "VmHWM:");
+  if (line)
+    note_fact("peak_pages", "%llu", strtoull(line + strlen("VmHWM:"), NULL, 10) * 1024 / (unsigned)getpagesize());
+}
+
 void usage_note_process(void) {
   struct rusage now;
   if (getrusage(RUSAGE_SELF, &now) != 0) return;
   note_fact("cpu_user_ns", "%lld", ns_between(at_start.ru_utime, now.ru_utime));
   note_fact("cpu_kernel_ns", "%lld", ns_between(at_start.ru_stime, now.ru_stime));
+  note_peak_memory();
   note_fact("page_faults", "%ld", now.ru_minflt + now.ru_majflt - at_start.ru_minflt - at_start.ru_majflt);
 }

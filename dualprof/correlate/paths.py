@@ -34,7 +34,7 @@ _PURPOSES = {
     r"|gfortran_(st_|transfer_(?!string))|FortranAio|for_(write|read|open|close)|H5[DF](read|write|flush|close|open)"
     r"|nc(mpi)?_(put|get|open|create|close|sync)|std::(basic_)?(ostream|istream|filebuf|[io]?fstream|__basic_file"
     r"|__ostream_insert|endl|flush|getline)",
-    Purpose.FREE: r"(c?free|munmap|madvise|malloc_trim|operator delete.*)$",
+    Purpose.FREE: r"(c?free|munmap|s?brk|madvise|malloc_trim|operator delete.*)$",
     Purpose.ALLOCATE: r"([mc]alloc|realloc|posix_memalign|memalign|aligned_alloc|mmap(64)?|mremap|operator new.*)$",
     Purpose.POLL: r"(sched_yield|pthread_yield|pthread_spin_lock|pthread_(mutex|spin)_trylock|omp_test_\w*lock)$",
 }

@@ -24,4 +24,5 @@ def test_repair_keeps_the_result(slow):
     result = result_of(slow)
     assert result.startswith("result ")
     assert result_of(slow.with_name(slow.name.replace("slow", "repaired"))) == result
-    assert slow.read_text().splitlines()[line_of(slow, "cause") - 1].startswith("#pragma")
+    is_directive = slow.read_text().splitlines()[line_of(slow, "cause") - 1].startswith("#pragma")
+    assert is_directive != (slow.parent.name in ("page_faults", "io", "spinning"))

@@ -72,6 +72,9 @@ class Cause(Evidence):
         """Those of one place in one process, the largest first, as one."""
         return reduce(add, causes)
 
+    def site_in(self, process: Process) -> Site:
+        return process.site(self.site)
+
     def describe(self, case: Case) -> tuple[str, str]:
         """The evidence in words, and the fix."""
         raise NotImplementedError

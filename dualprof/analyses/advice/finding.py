@@ -63,7 +63,7 @@ def list_findings(
     by_place: dict[Hashable, _Causes] = defaultdict(list)
     for index, cause in sorted(found, key=lambda pair: -pair[1].saving_ns):
         if cause.saving_ns > 0 or cause.wasted_bytes is not None:
-            site = studies[index].process.site(cause.site)
+            site = cause.site_in(studies[index].process)
             by_place[cause.kind, site.location, cause.aspect, site.kind in TRANSFER_KINDS and site.kind].append(
                 (index, cause)
             )
@@ -77,7 +77,7 @@ def list_findings(
     alike: dict[Hashable, list[int]] = defaultdict(list)
     for number in sorted(range(len(places)), key=lambda number: -savings[number]):
         index, cause = places[number][0]
-        if (fix := cause.shared_fix(studies[index].process.site(cause.site))) is not None:
+        if (fix := cause.shared_fix(cause.site_in(studies[index].process))) is not None:
             shared[cause.kind, fix].append(number)
         elif matters(places[number], savings[number]):
             alone = _describe(recording, studies, places[number], savings[number])
@@ -118,7 +118,7 @@ def _by_process(causes: _Causes) -> dict[int, list[Cause]]:
 
 def _place(studies: Sequence[Study], causes: _Causes, saving_ns: int) -> Place:
     wholes = [type(own[0]).combined(own, studies[index].process) for index, own in _by_process(causes).items()]
-    at = studies[next(iter(_by_process(causes)))].process.site(wholes[0].site).location
+    at = wholes[0].site_in(studies[next(iter(_by_process(causes)))].process).location
     size = None if wholes[0].wasted_bytes is None else sum(each.wasted_bytes or 0 for each in wholes)
     return Place(at.file, at.line, at.function, sum(each.count for each in wholes), size, saving_ns, at)
 
@@ -131,7 +131,7 @@ def _describe(recording: Recording, studies: Sequence[Study], causes: _Causes, s
     around = surroundings(at) if source else Surroundings()
     case = Case(
         process=process,
-        site=process.site(cause.site),
+        site=cause.site_in(process),
         count=cause.count,
         totals=sum((process.totals.get(number, Totals()) for number in sites), Totals()),
         team=study.threads,

@@ -1,6 +1,7 @@
 """Every kind of finding. docs/advice.md defines them."""
 
 from dualprof.analyses.advice.cause import Cause
+from dualprof.analyses.advice.code import io, page_faults, spinning
 from dualprof.analyses.advice.data import repeated_alloc, same_content, unused
 from dualprof.analyses.advice.devices import device_idle, narrow_kernel, pageable_transfer
 from dualprof.analyses.advice.tasks import task_chain, task_overhead
@@ -11,6 +12,9 @@ CAUSES: tuple[type[Cause], ...] = (
     imbalance.Imbalance,
     contention.Contention,
     serial.Serial,
+    page_faults.PageFaults,
+    io.InputOutput,
+    spinning.Spinning,
     task_chain.TaskChain,
     task_overhead.TaskOverhead,
     same_content.DuplicateTransfer,

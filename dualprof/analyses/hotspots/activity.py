@@ -33,7 +33,7 @@ def has_counters(profiles: Sequence[Profile]) -> bool:
 def sum_activity(profiles: Sequence[Profile], *, is_whole: bool = True) -> ActivityTimes:
     sums = [_of_process(profile, is_whole) for profile in profiles if profile.process.sample_period_ns]
     names = [name for name in (sums[0] if sums else ()) if name not in COUNTERS or has_counters(profiles)]
-    return ActivityTimes(**{name: sum(own[name] for own in sums) for name in names if all(name in own for own in sums)})
+    return ActivityTimes(**{name: sum(own[name] for own in sums) for name in names})
 
 
 def _of_process(profile: Profile, is_whole: bool) -> dict[str, int]:
@@ -52,6 +52,4 @@ def _of_process(profile: Profile, is_whole: bool) -> dict[str, int]:
     sums = {name: int(column.sum()) for name, column in columns.items()}
     if is_whole and not process.paused_ns:  # The process's count also has what came after each thread's last sample.
         sums["page_faults"] = max(sums["page_faults"], process.number("page_faults"))
-    if "preempted_ns" not in process.facts and "page_faults" in process.facts:  # Its kernel keeps no such account.
-        del sums["preempted_ns"]
     return sums

@@ -1,13 +1,13 @@
 """A process's weighed samples with their call paths, which all that is said about samples starts from."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 from attrs import evolve, frozen
 
 from dualprof.analyses.hotspots.weighing import Weigh, WeighEach, Weighed
-from dualprof.correlate.paths import CallPath, CallPaths, call_paths, sites_of
+from dualprof.correlate.paths import CallPath, CallPaths, Purpose, call_paths, sites_of
 from dualprof.model import Column, Mask, Notice, Process
 from dualprof.model.samples import Activity
 from dualprof.passes import Results
@@ -42,6 +42,13 @@ class Profile:
         scopes, which = np.unique(self.samples.scope, return_inverse=True)
         around = (sites_of(self.paths.tree, scope) for scope in scopes.tolist())
         return np.array([any(site in sites for site in each) for each in around], bool)[which]
+
+    def has_path(self, is_wanted: Callable[[CallPath], bool]) -> Mask:
+        frames, which = np.unique(self.samples.frame, return_inverse=True)
+        return np.array([is_wanted(self.paths.of(frame)) for frame in frames.tolist()], bool)[which]
+
+    def is_for(self, *purposes: Purpose) -> Mask:
+        return self.has_path(lambda path: path.purpose in purposes)
 
     def by_path(self, *amounts: Column) -> Iterator[tuple[CallPath, list[int]]]:
         """The sums of these columns, where any is not 0. A path may come more than once."""

@@ -4,11 +4,9 @@ import os
 import re
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from dualprof.analyses.hotspots.profile import Profile
 from dualprof.errors import DualprofError
-from dualprof.model import Kind, Location, Mask, Site
+from dualprof.model import Kind, Location, Site
 from dualprof.model.samples import Frame
 
 _MOST_SUGGESTED = 5
@@ -23,7 +21,10 @@ def select_inside(profiles: Sequence[Profile], wanted: str) -> list[Profile]:
     ]
     if any(sites):
         return [profile.where(profile.is_inside(own)) for profile, own in zip(profiles, sites, strict=True)]
-    under = [_is_under(profile, lambda frame: frame.function == wanted or is_here(frame)) for profile in profiles]
+    under = [
+        profile.has_path(lambda path: any(frame.function == wanted or is_here(frame) for frame in path.frames))
+        for profile in profiles
+    ]
     if not any(rows.any() for rows in under):
         raise DualprofError(f"no construct, range or sampled code is {wanted!r}; {_suggestion(profiles)}")
     return [profile.where(rows) for profile, rows in zip(profiles, under, strict=True)]
@@ -36,11 +37,6 @@ def _matcher(wanted: str) -> Callable[[Location | Frame], bool]:
         return lambda at: isinstance(at, Location) and at.address == wanted
     tail, line = re.sub(r"^(\.\./|/)+", "", os.path.normpath(place[1])), int(place[2])
     return lambda at: at.line == line and f"/{at.file}".endswith(f"/{tail}")
-
-
-def _is_under(profile: Profile, is_wanted: Callable[[Frame], bool]) -> Mask:
-    frames, which = np.unique(profile.samples.frame, return_inverse=True)
-    return np.array([any(map(is_wanted, profile.paths.of(frame).frames)) for frame in frames.tolist()], bool)[which]
 
 
 def _suggestion(profiles: Sequence[Profile]) -> str:

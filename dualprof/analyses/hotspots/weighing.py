@@ -50,7 +50,7 @@ class _Scales:
         self._companies: list[Company] = []
         self._reached = 0
         self._sites: list[Column] = [np.zeros(1, np.int64)]
-        self._landmarks: list[Column] = []  # for each moment, how many began before it
+        self._landmarks: list[Column] = []  # for each moment, how many began before it; NONE within one
         self._landmark_count = 0
         self._leaders: set[int] = set()
         self._team = 1
@@ -65,12 +65,14 @@ class _Scales:
         time, teams = self._time[first : self._reached], window.regions[window.regions.is_team]
         self._team = max(self._team, round(float((teams.size / teams.weight).max(initial=0))))
         spans = window.with_open(LANDMARKS)
-        spans = spans[(spans.region == NONE) & (spans.start >= window.start_ns)]
+        spans = spans[spans.region == NONE]
         spans = spans[np.argsort(spans.start, kind="stable")]
         self._leaders.update(np.flatnonzero(np.bincount(spans.thread)).tolist())
-        self._landmarks.append(self._landmark_count + np.searchsorted(spans.start, time, side="right"))
-        self._sites.append(spans.site)
-        self._landmark_count += len(spans)
+        begun, known = np.searchsorted(spans.start, time, side="right"), np.searchsorted(spans.start, window.start_ns)
+        is_between = np.maximum.accumulate(np.append(0, spans.end))[begun] <= time
+        self._landmarks.append(np.where(is_between, self._landmark_count + begun - known, NONE))
+        self._sites.append(spans.site[known:])
+        self._landmark_count += len(spans) - int(known)
         if len(time):
             self._companies.append(find_company(window, self._samples.thread[self._sample[first:][: len(time)]], time))
 
@@ -92,9 +94,9 @@ class _Scales:
                 each + unseen * _like(samples, each, known, rough) for each, rough in ((wall, share), (idle, ratio))
             )
         sites = np.concatenate([*self._sites, [NONE if self._is_estimated else 0]])
-        around, is_serial = np.full((2, len(samples)), NONE), ~in_team & (serial[seen] > 0)
-        before = np.concatenate([np.zeros(0, np.int64), *self._landmarks])[is_serial]
-        around[:, seen[is_serial]] = sites[before], sites[before + 1]
+        around, before = np.full((2, len(samples)), NONE), np.concatenate([np.zeros(0, np.int64), *self._landmarks])
+        is_serial = (before != NONE) & (serial[seen] > 0)
+        around[:, seen[is_serial]] = sites[before[is_serial]], sites[before[is_serial] + 1]
         weights = {"idle": idle.astype(np.int64), "wall": wall.astype(np.int64)}
         return Weighed(**samples.columns(), **weights, previous_site=around[0], next_site=around[1])
 

@@ -6,14 +6,17 @@ from operator import add
 from typing import Literal
 
 import numpy as np
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from dualprof.analyses.advice.cause import Cause, Study, spread_gain
+from dualprof.analyses.advice.code.contents import Contents, SerialCode
 from dualprof.analyses.advice.evidence import Evidence, Ledger, amount
 from dualprof.analyses.advice.threads.sums import RegionIdle, RegionTime
 from dualprof.analyses.advice.wording import PARALLEL_RISK, Case, place
+from dualprof.analyses.hotspots.stretches import in_words
+from dualprof.analyses.hotspots.weighing import LANDMARKS
 from dualprof.correlate import Window
-from dualprof.model import DEVICE_KINDS, NONE, Column, Field, Kind, Process
+from dualprof.model import NONE, Column, Field, Kind, Process
 from dualprof.model.mpi import is_on_other_thread
 from dualprof.model.rows import select
 from dualprof.units import duration
@@ -24,7 +27,7 @@ _REGION_NS = 1000
 _START_UP_NS = 50_000_000  # what loading a program and its runtime, or leaving them, may take
 _DEVICE_START_UP_NS = 100_000_000
 _ASPECTS = {"first": "at the start", "last": "at the end", "alone": "a team of one"}
-_LANDMARKS = (Kind.PARALLEL, Kind.TEAMS, Kind.COMPUTE, Kind.DATA, *DEVICE_KINDS)
+_MOSTLY = 0.75
 
 
 @frozen(kw_only=True)
@@ -47,7 +50,7 @@ class Gaps:
         self._other_threads_calls = [number for number, site in process.sites.items() if is_on_other_thread(site)]
 
     def add(self, window: Window) -> None:
-        spans = window.with_open(_LANDMARKS)
+        spans = window.with_open(LANDMARKS)
         spans = spans[spans.region == NONE]
         skipped = np.concatenate([self._pauses(window), self._hashing(window), self._in_mpi(window)], axis=1)
         start = np.append(np.maximum(spans.start, window.start_ns), skipped[0])
@@ -101,13 +104,16 @@ class Serial(Cause):
     load = "end"  # Between regions, a rank that is ahead waits for the others: only what all of them have is real.
     where: Literal["between", "mostly", "first", "last", "alone", "unseen"]
     previous: int = 0
+    contents: Contents = field(factory=Contents)
     time_ns: int = amount()
 
     @classmethod
     def find(cls, study: Study) -> Iterator["Serial"]:
         start_up_ns = _DEVICE_START_UP_NS if study.process.has(Kind.KERNEL) else _START_UP_NS
+        code = SerialCode(study.profile)
         for gap in study.of(Gap):
             found = cls(site=gap.site, previous=gap.previous, count=gap.count, time_ns=gap.time_ns, where="between")
+            found = evolve(found, contents=code.between(gap.previous, gap.site, gap.time_ns))
             if gap.site and gap.previous:
                 yield from found._spread(study)
             elif gap.time_ns >= start_up_ns:
@@ -116,11 +122,20 @@ class Serial(Cause):
         runs = {each.site: each.count for each in study.of(RegionTime)}
         for region in (each for each in study.of(RegionIdle) if each.team_size == 1):
             found = cls(site=region.site, count=runs.get(region.site, 1), time_ns=region.time_ns, where="alone")
+            found = evolve(found, contents=code.inside(region.site, region.time_ns))
             yield from study.in_wall_time(found._spread(study))
 
     def _spread(self, study: Study) -> Iterator["Serial"]:
-        if self.time_ns >= SHORTEST_NS * self.count:
-            yield evolve(self, saving_ns=round(self.time_ns * spread_gain(study.threads) - _REGION_NS * self.count))
+        """The little that is left beside input and output mostly feeds them."""
+        time_ns = round(self.time_ns * (1 - self.contents.claimed))
+        spread_ns = time_ns if self._sleeps else time_ns - self.time_ns * self.contents.asleep
+        if time_ns >= SHORTEST_NS * self.count and self.contents.claimed < _MOSTLY:
+            saving_ns = round(spread_ns * spread_gain(study.threads) - _REGION_NS * self.count)
+            yield evolve(self, time_ns=time_ns, saving_ns=saving_ns)
+
+    @property
+    def _sleeps(self) -> bool:
+        return self.contents.asleep > (1 - self.contents.claimed) / 2
 
     @classmethod
     def combined(cls, causes: Sequence["Serial"], process: Process) -> "Serial":
@@ -133,7 +148,17 @@ class Serial(Cause):
         return _ASPECTS.get(self.where, "")
 
     def describe(self, case: Case) -> tuple[str, str]:
-        message, fix = self._explain(case)
+        (message, fix), contents = self._explain(case), self.contents
+        if self._sleeps and self.where != "alone":
+            return (
+                f"{message} It is mostly asleep, in {in_words(contents.sleeping_in)}.",
+                "More threads cannot shorten a sleep. Remove it, which saves all of its time, or let the other threads "
+                "work meanwhile; that changes results if they need what it waits for.",
+            )
+        if contents.computing_in:
+            message += f" It computes in {in_words(contents.computing_in)}."
+        if contents.asleep > 1 - _MOSTLY:
+            message += f" The saving leaves out its sleep in {in_words(contents.sleeping_in)}."
         return message, f"{fix} {PARALLEL_RISK}"
 
     def _explain(self, case: Case) -> tuple[str, str]:
@@ -144,6 +169,7 @@ class Serial(Cause):
         if case.process.rank is not None and not case.process.has(Kind.MPI):
             team += " No MPI call was recorded, so any time in MPI is part of it."
         loops = f"put {case.directive('parallel for')} on its loops"
+        names = " and ".join(each.frame.function for each in self.contents.computing_in[:3] if each.share > 0.2)
         if self.where == "alone":
             return (
                 f"This region runs on one thread for {duration(self.time_ns)}{each}. {team}",
@@ -151,6 +177,9 @@ class Serial(Cause):
             )
         if self.where in ("first", "last"):
             where = "before this first" if self.where == "first" else "after this last"
+            if names:
+                once = "It runs once, so it weighs less in a longer run."
+                return f"{alone} {where} {what}. {team}", f"In {names}, {loops}. {once}"
             chores = "start-up and input" if self.where == "first" else "output and clean-up"
             return (
                 f"{alone} {where} {what}. {team} That is an upper bound, since it includes {chores}.",
@@ -161,8 +190,8 @@ class Serial(Cause):
             return f"{alone}, at places that the timeline does not reach. {team}", f"Find that code, and {loops}."
         before = case.process.site(self.previous).location
         since = "its previous run" if before == case.site.location else f"the construct {place(before)}"
+        unknown = " If it is input or output, overlap it with the computation." * (not names)
         return (
             f"{alone}{each} before this {what}, {'mostly ' * (self.where == 'mostly')}since {since}. {team}",
-            f"In the code between the two, {loops}, or move it into one of the regions. If it is input or output, "
-            "overlap it with the computation.",
+            f"In {names or 'the code between the two'}, {loops}, or move it into one of the regions.{unknown}",
         )

@@ -1,0 +1,18 @@
+// Each step allocates a large temporary. malloc gives it back to the kernel, which must clear every page anew.
+#include "../example.h"
+
+enum { CELLS = 5000000 };
+
+int main(int argc, char **argv) {
+  int steps = scaled(30, argc, argv);
+  uint64_t total = 0;
+  for (int step = 0; step < steps; step++) {
+    double *flux = allocate(CELLS, sizeof *flux);
+#pragma omp parallel for
+    for (int i = 0; i < CELLS; i++) flux[i] = 0.5 * i + step;  // @cause
+    total += checksum(flux, CELLS);
+    free(flux);
+  }
+  print_result(total);
+  return 0;
+}
