@@ -10,7 +10,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-cast-func
 include_directories(csrc dualprof/include)
 
 file(GLOB_RECURSE recorder_sources CONFIGURE_DEPENDS csrc/*.c csrc/*.S)
-list(FILTER recorder_sources EXCLUDE REGEX "/csrc/(launch|export)/[^/]*$")
+list(FILTER recorder_sources EXCLUDE REGEX "/csrc/(launch|export|replay)/[^/]*$")
 add_library(dualprof SHARED ${recorder_sources})
 find_package(Threads REQUIRED)
 target_link_libraries(dualprof PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
@@ -36,7 +36,10 @@ add_library(dualprof_seal SHARED ${sealer_sources})
 # Writes the SQLite export, for Python.
 add_library(dualprof_export SHARED csrc/export/btree.c csrc/export/rows.c)
 
-install(TARGETS dualprof dualprof_seal dualprof_export LIBRARY DESTINATION dualprof/lib)
+# One loop of the analysis of MPI, for Python.
+add_library(dualprof_replay SHARED csrc/replay/replay.c)
+
+install(TARGETS dualprof dualprof_seal dualprof_export dualprof_replay LIBRARY DESTINATION dualprof/lib)
 
 # The command. An installer writes its interpreter's path into the script.
 add_executable(launcher csrc/launch/launch.c)

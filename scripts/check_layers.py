@@ -7,7 +7,7 @@ from pathlib import Path
 SOURCES = Path(__file__).resolve().parents[1] / "csrc"
 # From the top. The folders of one layer do not include each other; "" stands for the files in csrc/ itself.
 LAYERS = (
-    ("", "launch", "export"),
+    ("", "launch", "export", "replay"),
     ("ompt", "gomp", "annotations", "mpi", "sampling"),
     ("acc_prof",),
     ("cuda",),

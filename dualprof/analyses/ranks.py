@@ -9,6 +9,7 @@ from attrs import frozen
 from dualprof.analyses.breakdown import Breakdown, waiting_in_regions
 from dualprof.model import NONE, Column, Process, Table
 from dualprof.model.context import Metric
+from dualprof.model.mpi import mpi_time
 from dualprof.passes import across
 
 WALL, ACTIVE = METRICS = Metric("wall", "wall time"), Metric("active", "time in regions and on devices")
@@ -38,6 +39,7 @@ class Rank:
     start_ns: int
     end_ns: int
     active_ns: int
+    mpi_ns: int
     load_ns: float  # the same, with processes that run at once sharing the clock
     shares: dict[int, float]  # of the clock, by the index of each process
 
@@ -49,6 +51,7 @@ class _Lives(Table):
     start: Column
     end: Column
     active: Column
+    mpi: Column
 
 
 def merge_ranks(processes: Sequence[Process], splits: Sequence[Breakdown]) -> list[Rank]:
@@ -59,6 +62,7 @@ def merge_ranks(processes: Sequence[Process], splits: Sequence[Breakdown]) -> li
             each.start_ns,
             each.end_ns,
             split.work_ns + waiting_in_regions(each, split) + split.device_ns,
+            mpi_time(each).alone_ns,
         )
         for index, (each, split) in enumerate(zip(processes, splits, strict=True))
     ]
@@ -71,7 +75,13 @@ def _merge(lives: _Lives) -> list[Rank]:
     for number in np.unique(lives.rank).tolist():
         own = lives[lives.rank == number]
         shares = _shares(own) if len(own) > 1 else np.ones(1)
-        times = (int(own.start.min()), int(own.end.max()), int(own.active.sum()), float(own.active @ shares))
+        times = (
+            int(own.start.min()),
+            int(own.end.max()),
+            int(own.active.sum()),
+            int(own.mpi.sum()),
+            float(own.active @ shares),
+        )
         by_process = dict(zip(own.process.tolist(), shares.tolist(), strict=True))
         ranks.append(Rank(None if number == NONE else number, *times, by_process))
     return ranks

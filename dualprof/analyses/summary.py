@@ -8,6 +8,7 @@ from dualprof.analyses.breakdown import Breakdown, Concurrency, runtime_part, sp
 from dualprof.analyses.constructs import Construct, list_constructs
 from dualprof.analyses.devices import DeviceUse, Offload, summarize_offload
 from dualprof.analyses.hotspots import ActivityTimes, Hotspot, profiles_of, sum_activity
+from dualprof.analyses.mpi import Mpi, communication_of
 from dualprof.analyses.ranks import Ranks, compare_ranks, merge_ranks
 from dualprof.analyses.shapes import Shapes
 from dualprof.model import Notice, Process, Recording
@@ -53,6 +54,7 @@ class Summary:
     rank: int | None = None  # the one that was chosen
     hotspots: tuple[Hotspot, ...] = ()  # the first functions
     activity: ActivityTimes = field(factory=ActivityTimes)
+    mpi: Mpi | None = None
     cpu_ns: int = field(default=0, metadata={"json": False})  # of all functions
 
 
@@ -63,6 +65,8 @@ def summarize(recording: Recording, results: Results | None = None, advice: Advi
     is_long = any(process.timeline_events > limit for process in processes)
     results = results or walk(processes, advice_passes(limit if is_long else None))
     advice = advice or advise(recording, results)
+    communication = communication_of(processes, results)
+    processes = communication.processes if communication else processes
     splits = list(map(split_process, processes, results.of(Concurrency)))
     constructs, damaged = list_constructs(processes), results.damaged_events
     cuts = [process.timeline_end_ns for process in processes if process.timeline_end_ns is not None]
@@ -87,6 +91,7 @@ def summarize(recording: Recording, results: Results | None = None, advice: Advi
         rank=recording.rank,
         hotspots=advice.hotspots,
         activity=sum_activity(profiles_of(processes, results)),
+        mpi=communication.figures if communication else None,
         cpu_ns=advice.cpu_ns,
     )
 

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import chain
 from typing import Any, ClassVar, Generic, TypeVar
 
-from attrs import frozen
+from attrs import field, frozen
 
 from dualprof.correlate import Window
 from dualprof.correlate.timeline import Timeline
@@ -50,6 +50,7 @@ _Job = tuple[Process, Mapping[Any, Starter]]
 class Results:
     by_pass: Mapping[type, list[Any]]
     damaged_events: int
+    derived: dict[type, Any] = field(factory=dict)  # what a step across processes made of them, for all who need it
 
     def of(self, kind: type[Pass[_R]]) -> list[_R]:
         """One for each process, in their order."""

@@ -29,6 +29,7 @@ _BLINDING = (
     "unreadable",
     "newer_format",
     "missing_ranks",
+    "unmatched_messages",
     "unhooked",
     "too_many_runtimes",
     "threads",
@@ -91,10 +92,22 @@ def _print_finding(terminal: Terminal, number: int, finding: Finding, wall_ns: i
 
 
 def print_efficiency(terminal: Terminal, efficiency: Efficiency | None) -> None:
-    if efficiency:
+    if not efficiency:
+        return
+    of_ranks = f"MPI {percent(efficiency.mpi)} x " * (efficiency.mpi is not None)
+    terminal.line(
+        f"  parallel efficiency {percent(efficiency.parallel)} = {of_ranks}",
+        f"serial efficiency {percent(efficiency.serial)} x ",
+        f"load balance {percent(efficiency.load_balance)} x scheduling {percent(efficiency.scheduling)}",
+    )
+    if of_ranks:
+        parts = (
+            f" (serialisation {percent(efficiency.mpi_serialisation)} x transfer {percent(efficiency.mpi_transfer)})"
+        )
         terminal.line(
-            f"  parallel efficiency {percent(efficiency.parallel)} = serial efficiency {percent(efficiency.serial)} x ",
-            f"load balance {percent(efficiency.load_balance)} x scheduling {percent(efficiency.scheduling)}",
+            f"  MPI efficiency {percent(efficiency.mpi)} = load balance {percent(efficiency.mpi_load_balance)} x ",
+            f"communication {percent(efficiency.mpi_communication)}",
+            parts * (efficiency.mpi_transfer is not None),
         )
 
 

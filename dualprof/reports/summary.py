@@ -10,6 +10,7 @@ from dualprof.analyses.summary import Summary
 from dualprof.quoting import suggestion
 from dualprof.reports.advice import print_efficiency, print_top_findings
 from dualprof.reports.hotspots import print_activity, print_top_hotspots
+from dualprof.reports.mpi import print_mpi
 from dualprof.reports.offload import print_offload
 from dualprof.reports.terminal import Cell, Terminal, command_line, moment, run_title, shortened
 from dualprof.units import duration, percent, plural
@@ -34,6 +35,8 @@ def print_summary(summary: Summary, top: int | None, group_by: str, arguments: t
     if summary.ranks:
         _print_ranks(terminal, summary.ranks)
     top = DEFAULT_TOP if top is None else top
+    if summary.mpi:
+        print_mpi(terminal, summary.mpi, top)
     if summary.constructs:
         _print_constructs(terminal, summary.constructs, summary.wall_ns, top)
     if summary.offload:

@@ -17,6 +17,7 @@ from dualprof.analyses.breakdown import Concurrency, Overlap, split_process
 from dualprof.analyses.caveats import list_caveats
 from dualprof.analyses.devices import DeviceUse
 from dualprof.analyses.hotspots import Hotspot, Profile, Weigh, list_hotspots, profiles_of, sampling_notices
+from dualprof.analyses.mpi import ReadCalls, communication_of
 from dualprof.analyses.ranks import merge_ranks
 from dualprof.analyses.shapes import Shapes
 from dualprof.model import Notice, Process, Recording
@@ -32,7 +33,7 @@ class Advice:
     run: int
     wall_ns: int
     findings: tuple[Finding, ...]  # the largest saving first
-    efficiency: Efficiency | None  # None without parallel regions on the host
+    efficiency: Efficiency | None  # None without MPI and parallel regions on the host
     warnings: tuple[Notice, ...]
     rank: int | None = None  # the one that was chosen
     hotspots: tuple[Hotspot, ...] = ()  # the first functions
@@ -44,6 +45,7 @@ def advice_passes(max_events: int | None = None) -> list[Starter]:
     return [
         partial(Search, max_events=max_events),
         partial(Weigh, max_events=max_events),
+        partial(ReadCalls, max_events=max_events),
         Concurrency,
         DeviceUse,
         Shapes,
@@ -62,10 +64,16 @@ def advise(recording: Recording, results: Results | None = None) -> Advice:
     found = [(index, cause) for of_kind in causes for index, own in of_kind for cause in own]
     findings = list_findings(recording, studies, ranks, found)
     caveats = list_caveats(recording, [each.teams for each in results.of(Search)])
-    warnings = (*results.notices, *list_notes(recording, studies, ranks), *caveats)
+    communication = communication_of(processes, results)
+    warnings = (*results.notices, *list_notes(recording, studies, ranks, communication), *caveats)
+    if communication and communication.matched.clocks.any():
+        warnings = tuple(notice for notice in warnings if notice.code != "clock_alignment")
+    warnings += communication.notices if communication else ()
     warnings += tuple(notice for notice in sampling_notices(profiles) if notice not in warnings)
     hot = [row for row in list_hotspots(profiles) if row.self_ns]
-    advice = Advice(recording.number, recording.wall_ns, findings, find_efficiency(studies), warnings, recording.rank)
+    advice = Advice(
+        recording.number, recording.wall_ns, findings, find_efficiency(studies, communication), warnings, recording.rank
+    )
     return evolve(advice, hotspots=tuple(hot[:_HOTSPOTS]), cpu_ns=sum(row.self_ns for row in hot))
 
 

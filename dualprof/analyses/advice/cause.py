@@ -54,7 +54,10 @@ class Cause(Evidence):
     passes: ClassVar[tuple[Starter, ...]] = ()
     """Those of its own, whose results `find_in_run` gets."""
     load: ClassVar[str] = "active"
-    """Which ranks hold the job up: those most "active" in regions and on devices, or the last to "end"."""
+    """Which ranks hold the job up: those most "active" in regions and on devices, or the last to "end".
+
+    With "job", the saving is the whole job's already.
+    """
 
     saving_ns: int = amount(waiting=True)  # of its process's wall time
 

@@ -1,44 +1,76 @@
 """The efficiency breakdown that HPC centres use (POP). docs/advice.md gives the formulas."""
 
 from collections.abc import Sequence
+from itertools import starmap
+from statistics import fmean
 
 from attrs import evolve, frozen
 
 from dualprof.analyses.advice.cause import Study
 from dualprof.analyses.advice.threads.sums import RegionIdle
 from dualprof.analyses.breakdown import waiting_in_regions
+from dualprof.analyses.mpi import Communication
 from dualprof.model.mpi import mpi_time
 
 
 @frozen
 class Efficiency:
-    """Each is from 0 to 1, and `parallel` is the product of the others."""
+    """Each is from 0 to 1, and `parallel` is the product of `mpi` and the three after it."""
 
     parallel: float
     serial: float
     load_balance: float | None  # None if no region's timeline was kept
     scheduling: float | None
+    mpi: float | None = None  # the product of the next two; None without MPI
+    mpi_load_balance: float | None = None
+    mpi_communication: float | None = None  # the product of the next two, which need the whole job's timeline
+    mpi_serialisation: float | None = None
+    mpi_transfer: float | None = None
 
 
-def find_efficiency(studies: Sequence[Study]) -> Efficiency | None:
+def find_efficiency(studies: Sequence[Study], communication: Communication | None = None) -> Efficiency | None:
+    if not communication:
+        return _of_threads([(study, _outside_mpi(study, study.process.duration_ns)) for study in studies if study.team])
+    members, graph = communication.matched.job.members, communication.graph
+    lives = [(studies[member.index], member.ended_ns - member.began_ns) for member in members]
+    ranks = [(study, _outside_mpi(study, life_ns)) for study, life_ns in lives]
+    threads = _of_threads([rank for rank in ranks if rank[0].team]) or Efficiency(1.0, 1.0, 1.0, 1.0)
+    most = max(outside_ns for _, outside_ns in ranks)
+    whole = max(most, *(life_ns - study.split.paused_ns for study, life_ns in lives))
+    balance, talking = _ratio(fmean(outside_ns for _, outside_ns in ranks), most), _ratio(most, whole)
+    found = evolve(threads, mpi=balance * talking, mpi_load_balance=balance, mpi_communication=talking)
+    if graph and graph.is_whole and len(members) == members[0].size:
+        ideal = min(max(whole - graph.gain_on_ideal_network(), most), whole)
+        found = evolve(found, mpi_serialisation=_ratio(most, ideal), mpi_transfer=_ratio(ideal, whole))
+    return evolve(found, parallel=threads.parallel * balance * talking)
+
+
+def _outside_mpi(study: Study, life_ns: int) -> int:
+    """N. Regions before MPI_Init or after MPI_Finalize lengthen it."""
+    time, split = mpi_time(study.process), study.split
+    in_regions = split.work_ns + waiting_in_regions(study.process, split) - time.in_regions_ns
+    return max(life_ns - split.paused_ns - time.calls_ns, in_regions, 0)
+
+
+def _of_threads(with_teams: Sequence[tuple[Study, int]]) -> Efficiency | None:
     """None without regions on the host. The processes' times add up."""
-    with_teams = [study for study in studies if study.team]
     if not with_teams:
         return None
-    wall, outside, uneven, common = map(sum, zip(*map(_idle_times, with_teams), strict=True))
+    wall, outside, uneven, common = map(sum, zip(*starmap(_idle_times, with_teams), strict=True))
     useful = wall - outside - uneven - common
     serial = _ratio(wall - outside, wall)
-    if not any(study.of(RegionIdle) for study in with_teams):
+    if not any(study.of(RegionIdle) for study, _ in with_teams):
         return Efficiency(_ratio(useful, wall), serial, None, None)
     balanced = wall - outside - uneven
     return Efficiency(_ratio(useful, wall), serial, _ratio(balanced, wall - outside), _ratio(useful, balanced))
 
 
-def _idle_times(study: Study) -> tuple[float, float, float, float]:
+def _idle_times(study: Study, wall: int) -> tuple[float, float, float, float]:
     """T, S, L and C. The sums come from the exact totals; the timeline divides them."""
-    split, team = study.split, study.team
-    wall = study.process.duration_ns - split.paused_ns - mpi_time(study.process).alone_ns
-    split = evolve(split, waiting_ns=waiting_in_regions(study.process, split))
+    # While the primary thread is in MPI, its team's waiting is a loss of MPI's.
+    waiting_ns = waiting_in_regions(study.process, study.split) - mpi_time(study.process).in_regions_ns
+    split = evolve(study.split, waiting_ns=max(waiting_ns, 0), work_ns=study.split.work_ns + min(waiting_ns, 0))
+    team = study.team
     outside = max(wall - split.work_ns - split.waiting_ns, 0) * (1 - 1 / team)
     regions = study.of(RegionIdle)
     # The threads that a smaller team leaves out are outside the region.

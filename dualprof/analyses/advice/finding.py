@@ -140,7 +140,7 @@ def _describe(recording: Recording, studies: Sequence[Study], causes: _Causes, s
         names=tuple(sorted({name for number in sites if (name := process.site(number).name)})),
     )
     message, fix = cause.describe(case)
-    if len(studies) > 1:
+    if len(studies) > 1 and cause.load != "job":
         message = f"In {process.label}: {message[0].lower()}{message[1:]}"
     if study.team > study.threads and place.bytes is None:
         message += f" There are more threads ({study.team}) than cores, so part of this is waiting for a core."

@@ -17,8 +17,14 @@ def _savings(ranks: Sequence[Rank], fixes: Sequence[Sequence[tuple[int, Cause]]]
     """Ranks wait for each other, so only what the most loaded saves counts, until another becomes the most loaded."""
     members = {index: (row, share) for row, rank in enumerate(ranks) for index, share in rank.shares.items()}
     in_job = np.array([rank.number is not None for rank in ranks])
-    loads = {"active": np.array([rank.load_ns for rank in ranks]), "end": np.array([rank.end_ns for rank in ranks])}
+    loads = {
+        "active": np.array([rank.load_ns for rank in ranks]),
+        "end": np.array([rank.end_ns - rank.mpi_ns for rank in ranks]),
+    }
     for causes in fixes:
+        if causes[0][1].load == "job":
+            yield sum(cause.saving_ns for _, cause in causes)
+            continue
         saved, load = np.zeros(len(ranks)), loads[causes[0][1].load]
         for index, cause in causes:
             saved[members[index][0]] += cause.saving_ns * members[index][1]

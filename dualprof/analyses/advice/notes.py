@@ -10,6 +10,7 @@ from dualprof.analyses.advice.threads.small_regions import split_phases
 from dualprof.analyses.advice.threads.sums import RegionTime
 from dualprof.analyses.advice.wording import place
 from dualprof.analyses.caveats import GPU_TIMES_HINT
+from dualprof.analyses.mpi import Communication
 from dualprof.analyses.ranks import Rank, Ranks, compare_ranks
 from dualprof.model import TRANSFER_KINDS, Kind, Location, Notice, Process, Recording
 from dualprof.units import duration, percent
@@ -18,7 +19,9 @@ _NOTABLE_SHARE = 0.03
 _NOTABLE_NS = 10_000_000
 
 
-def list_notes(recording: Recording, studies: Sequence[Study], merged: Sequence[Rank]) -> Iterator[Notice]:
+def list_notes(
+    recording: Recording, studies: Sequence[Study], merged: Sequence[Rank], communication: Communication | None
+) -> Iterator[Notice]:
     processes = [study.process for study in studies]
     if partial := [study for study in studies if study.until_ns is not None]:
         yield _basis(min(partial, key=_seen_share), recording.suggest("advise"))
@@ -54,8 +57,14 @@ def list_notes(recording: Recording, studies: Sequence[Study], merged: Sequence[
             "a core, which also inflates the findings: check what else runs on the node, and OMP_PROC_BIND",
         )
     yield from _unseen_work(studies)
-    if ranks := compare_ranks(merged):
-        yield from _uneven_ranks(processes, ranks)
+    graph = communication.graph if communication else None
+    if graph and not graph.is_whole:
+        yield Notice(
+            "extrapolated",
+            f"the findings about MPI rest on the first {percent(1 / graph.scale)} of the run, scaled up by its length",
+        )
+    if (ranks := compare_ranks(merged)) and (team or not graph):
+        yield from () if graph else _uneven_ranks(processes, ranks)
         yield Notice(
             "ranks",
             "ranks wait for each other, so a saving is what the most loaded rank gains; --rank shows one rank's own",

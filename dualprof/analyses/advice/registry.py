@@ -4,6 +4,7 @@ from dualprof.analyses.advice.cause import Cause
 from dualprof.analyses.advice.code import io, page_faults, spinning
 from dualprof.analyses.advice.data import repeated_alloc, same_content, unused
 from dualprof.analyses.advice.devices import device_idle, narrow_kernel, pageable_transfer
+from dualprof.analyses.advice.ranks import causes as ranks
 from dualprof.analyses.advice.tasks import task_chain, task_overhead
 from dualprof.analyses.advice.threads import contention, imbalance, serial, small_regions
 
@@ -22,6 +23,10 @@ CAUSES: tuple[type[Cause], ...] = (
     repeated_alloc.RepeatedAlloc,
     unused.UnusedAlloc,
     unused.UnusedTransfer,
+    ranks.RankImbalance,
+    ranks.LateSender,
+    ranks.LateReceiver,
+    ranks.SmallMessages,
     narrow_kernel.NarrowKernel,
     pageable_transfer.PageableTransfer,
     device_idle.HostIdle,

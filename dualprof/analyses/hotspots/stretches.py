@@ -37,14 +37,24 @@ def code_during(process: Process, starts: Column, ends: Column, thread: int | No
 
     Moments are counted from the run's start, and stretches may overlap.
     """
+    return by_function(paths_during(process, [(starts, ends)], thread)[0])
+
+
+def paths_during(
+    process: Process, choices: Sequence[tuple[Column, Column]], thread: int | None = None
+) -> list[list[tuple[CallPath, float]]]:
+    """The same as call paths with their times, for several choices of stretches."""
     samples, (paths,) = read_samples(process)[0], call_paths([process])
     samples = samples if thread is None else samples[samples.thread == thread]
-    moments = samples.time - samples.asleep // 2
-    begun, ended = (np.searchsorted(np.sort(each), moments, side="right") for each in (starts, ends))
-    samples = samples[(begun > ended) & np.isin(paths.activities(samples), (Activity.USER, Activity.IO))]
-    frames, which = np.unique(samples.frame, return_inverse=True)
-    times = np.bincount(which, samples.cpu + samples.asleep).tolist()
-    return by_function(zip(map(paths.of, frames.tolist()), times, strict=True))
+    samples = samples[np.isin(paths.activities(samples), (Activity.USER, Activity.IO))]
+    moments, found = samples.time - samples.asleep // 2, []
+    for choice in choices:
+        begun, ended = (np.searchsorted(np.sort(each), moments, side="right") for each in choice)
+        own = samples[begun > ended]
+        frames, which = np.unique(own.frame, return_inverse=True)
+        times = np.bincount(which, own.cpu + own.asleep).tolist()
+        found.append(list(zip(map(paths.of, frames.tolist()), times, strict=True)))
+    return found
 
 
 def in_words(shares: Sequence[CodeShare]) -> str:
