@@ -1,14 +1,84 @@
 """The gate's errors beside a busy neighbour, the forecasts' errors, and what `tune` finds."""
 
 import json
+import multiprocessing
+import os
+import random
 import statistics
+import subprocess
+import time
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 
-from benchmarks.support import DUALPROF, Figure, Options, execute, scratch_folder
+from benchmarks.support import (
+    DUALPROF,
+    Command,
+    Figure,
+    NotMeasuredError,
+    Options,
+    execute,
+    interleave,
+    median_wall_ns,
+    scratch_folder,
+)
 from tests.support.experiments import program
 
 SHAPES = ("serial", "few_dynamic", "few_static", "lock", "chain", "merge", "one_long", "ramp", "repeated", "pair")
 MOST_FORECAST_ERROR_PERCENT = 10
+TRIES, MOST_ERRORS = 20, 1
+REPEATS, LIMITS_PERCENT = 20, (5, 10)
+MOST_MISSED_GAIN_PERCENT = 30
+
+
+def _keep_busy(seed: int) -> None:
+    chance = random.Random(seed)
+    while True:
+        end = time.monotonic() + chance.expovariate(1)
+        while time.monotonic() < end:
+            pass
+        time.sleep(chance.expovariate(1))
+
+
+@contextmanager
+def _busy_neighbour() -> Iterator[None]:
+    """A process for each core, which works and rests by turns, for a second on average."""
+    workers = [multiprocessing.Process(target=_keep_busy, args=(core,)) for core in os.sched_getaffinity(0)]
+    try:
+        for worker in workers:
+            worker.start()
+        yield
+    finally:
+        for worker in filter(multiprocessing.Process.is_alive, workers):
+            worker.kill()
+
+
+def gate(options: Options) -> Iterator[Figure]:
+    """Each group is recorded whole before the next, so a change of load may fall on one side alone."""
+    programs = {
+        "computes": ([program("tunable.c"), "even"], 20),
+        "sleeps": ([program("shapes.c"), "few_static"], 8),
+    }
+    for name, (command, usual) in programs.items():
+        failures, noises, size = Counter[tuple[str, int]](), [], usual * options.scale
+        for _ in range(TRIES):
+            with scratch_folder() as folder:
+                with _busy_neighbour():
+                    for side, own in (("same", size), ("base", size), ("loss", 1.15 * size)):
+                        run = [DUALPROF, "run", "--repeat", str(REPEATS), "-o", f"{side}.db", *command, f"{own:g}"]
+                        execute(run, folder)
+                for side, limit in ((side, limit) for side in ("same", "loss") for limit in LIMITS_PERCENT):
+                    diff = [DUALPROF, "diff", "base.db", f"{side}.db", "--fail-above", str(limit), "--format", "json"]
+                    done = subprocess.run(diff, cwd=folder, capture_output=True, text=True, check=False)
+                    if done.returncode not in (0, 1):
+                        raise NotMeasuredError(done.stderr.strip())
+                    failures[side, limit] += done.returncode
+                    noises.append(json.loads(done.stdout)["noise"])
+        detail = f"of {TRIES}; {REPEATS} repeats a side, which differ by {statistics.median(noises):.1%}"
+        for limit in LIMITS_PERCENT:
+            at = f"{name}, gate at {limit}%"
+            yield Figure(f"{at}: false alarms", failures["same", limit], MOST_ERRORS, detail)
+            yield Figure(f"{at}: losses of 15% missed", TRIES - failures["loss", limit], MOST_ERRORS, detail)
 
 
 def forecasts(options: Options) -> Iterator[Figure]:
@@ -30,4 +100,35 @@ def forecasts(options: Options) -> Iterator[Figure]:
             )
 
 
-SECTIONS = {"forecasts": forecasts}
+def _tune(command: Command) -> tuple[dict[str, str], int]:
+    """The settings, and how long it took."""
+    with scratch_folder() as folder:
+        run = execute([DUALPROF, "tune", "--budget", "60s", "--format", "json", "--", *command], folder)
+    return json.loads(run.stdout)["settings"], run.wall_ns
+
+
+def tune_faults(options: Options) -> Iterator[Figure]:
+    """The repair keeps its scratch array, which the slow program allocates at every step."""
+    slow, repaired = ([program("tunable.c"), name, f"{20 * options.scale:g}"] for name in ("faults", "repaired"))
+    settings, took_ns = _tune(slow)
+    jobs = {
+        "slow": lambda: execute(slow),
+        "tuned": lambda: execute(slow, environment=settings),
+        "repaired": lambda: execute(repaired),
+    }
+    ms = {name: median_wall_ns(runs) / 1e6 for name, runs in interleave(jobs, options.rounds).items()}
+    missed = 100 * (ms["tuned"] - ms["repaired"]) / (ms["slow"] - ms["repaired"])
+    detail = ", ".join(f"{name} {each:.0f} ms" for name, each in ms.items())
+    yield Figure("the repair's gain that tune misses, %", missed, MOST_MISSED_GAIN_PERCENT, detail)
+    yield Figure("its time, s", took_ns / 1e9, 60, " ".join(settings))
+
+
+def tune_nothing(options: Options) -> Iterator[Figure]:
+    found = [_tune([program("tunable.c"), "even", f"{20 * options.scale:g}"])[0] for _ in range(TRIES)]
+    names = ", ".join(sorted({name for settings in found for name in settings}))
+    yield Figure(
+        "recommendations where nothing can be gained", sum(map(bool, found)), MOST_ERRORS, f"of {TRIES} {names}"
+    )
+
+
+SECTIONS = {"gate": gate, "forecasts": forecasts, "tune_faults": tune_faults, "tune_nothing": tune_nothing}

@@ -8,14 +8,15 @@ from pathlib import Path
 
 from attrs import field, frozen
 
-from dualprof.analyses.advice import Advice
+from dualprof.analyses.advice import Advice, Finding
+from dualprof.analyses.advice.code.page_faults import MALLOC_SETTINGS
 from dualprof.analyses.binding import bindings, cpu_mask, find_crowding, usable_cpus
 from dualprof.analyses.scaling.directives import Directives
 from dualprof.experiments.runner import Outcome
 from dualprof.model import Kind, Recording
 from dualprof.units import percent, plural
 
-_NEVER_TRIM = str(64 << 30)
+_KEEP_MEMORY = dict(word.split("=") for word in MALLOC_SETTINGS.split())
 _ARENA_BYTES = str(64 << 20)  # A thread's arena keeps its empty heaps only if the padding is as large as they are.
 _MANY_FAULTS, _NOTABLE_KERNEL_SHARE, _LARGE_MEMORY_FAULTS = 2000, 0.03, 10_000
 _MANY_BARRIERS_A_SECOND = 200
@@ -38,7 +39,7 @@ class Evidence:
     plain: Outcome
     environment: Mapping[str, str]
     offers_huge_pages: bool = False
-    findings: frozenset[str] = frozenset()
+    findings: Mapping[str, str] = field(factory=dict)  # the costliest of each kind, in words
     efficiency: float = 1
     threads: int = 0  # of a process
     cpus: int = 0  # for each rank
@@ -72,7 +73,7 @@ def gather(plain: Outcome, environment: Mapping[str, str], run: Recording | None
         plain,
         environment,
         _offers_huge_pages(),
-        findings=frozenset(finding.kind for finding in advice.findings),
+        findings={finding.kind: cost_in_words(finding, advice) for finding in reversed(advice.findings)},
         efficiency=advice.efficiency.parallel if advice.efficiency else 1,
         threads=process.thread_count * process.has(Kind.PARALLEL),
         cpus=max(cpus // max(len(beside), 1), 1),
@@ -82,6 +83,10 @@ def gather(plain: Outcome, environment: Mapping[str, str], run: Recording | None
         barriers_a_second=barriers * 1e9 / max(process.duration_ns, 1),
         schedule_loop=next((str(site.location) for site in obeying), None),
     )
+
+
+def cost_in_words(finding: Finding, advice: Advice) -> str:
+    return f"{finding.kind} at {finding.location} costs {percent(finding.saving_ns / max(advice.wall_ns, 1))}"
 
 
 def _offers_huge_pages() -> bool:
@@ -106,14 +111,12 @@ def _memory(evidence: Evidence) -> Iterator[Candidate]:
     plain = evidence.plain
     kernel_share = plain.kernel_ns / max(plain.user_ns + plain.kernel_ns, 1)
     reason = f"{plural(plain.page_faults, 'page fault')}, and {percent(kernel_share)} of the CPU time in the kernel"
+    reason = evidence.findings.get("page_faults", reason)
     faults = "page_faults" in evidence.findings or (
         plain.page_faults > _MANY_FAULTS and kernel_share > _NOTABLE_KERNEL_SHARE
     )
     if faults:
-        keep, risk = (
-            {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": _NEVER_TRIM},
-            "freed memory stays with the process",
-        )
+        keep, risk = _KEEP_MEMORY, "freed memory stays with the process"
         yield Candidate("malloc", keep, reason, risk)
         if evidence.threads != 1:
             yield Candidate("malloc", {**keep, "MALLOC_TOP_PAD_": _ARENA_BYTES}, reason, risk)

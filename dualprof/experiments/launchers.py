@@ -2,10 +2,12 @@
 
 import os
 import shlex
+import shutil
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 from dualprof.errors import DualprofError
 
@@ -25,12 +27,22 @@ _OWN_LIST = "OMPI_MCA_mca_base_env_list"
 def refuse_as_rank(environment: Mapping[str, str], ours: str, command: Sequence[str]) -> None:
     """MPI can start only once in a launch, and the ranks could not agree on what to run next."""
     rank, size = next(((rank, size) for rank, size in _RANKS if rank in environment), ("", ""))
-    if environment.get(rank, "0") != "0" or environment.get(size, "1") != "1":
+    is_one_of_many = environment.get(rank, "0") != "0" or environment.get(size, "1") != "1"
+    if is_one_of_many or (size in environment and _uses_mpi(command[0], environment)):
         launcher = "srun" if rank == "SLURM_PROCID" else "mpirun"
         raise DualprofError(
-            f"`{ours}` starts the program many times, so it cannot be one rank of a job; put the launcher inside: "
+            f"`{ours}` starts the program many times, so it cannot be a rank of a job; put the launcher inside: "
             f"`dualprof {ours} -- {launcher} -n {environment.get(size, 'N')} {shlex.join(command)}`"
         )
+
+
+def _uses_mpi(program: str, environment: Mapping[str, str]) -> bool:
+    from dualprof.linkage import read_linkage
+
+    if path := shutil.which(program, path=environment.get("PATH")):
+        with suppress(DualprofError):
+            return any(module.path.name.startswith("libmpi") for module in read_linkage(Path(path)).modules)
+    return False
 
 
 def forwarding(command: Sequence[str], environment: dict[str, str], names: Iterable[str]) -> list[str]:

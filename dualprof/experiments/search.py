@@ -24,6 +24,7 @@ _ROUNDS = 3
 _CLEAR_LEAD, _CLEAR_LEAD_IN_ANY_NOISE = 0.1, 0.35
 _LOOKS = (LEAST_PAIRS, 4, 6, 8, 12, 16, 24)  # pairs; and one more where the budget ends
 _ERROR_A_LOOK = 0.008  # half of it on the side of a gain; the looks share their data, and err about 2% of the time
+_GOOD_PAIRS, _AMPLE_RUNS = 6, 40
 _MOST_FAILED_PROOFS = 2
 _MUCH_SLOWER, _PATIENCE_NS = 3, 2 * 10**9
 _COST_OF_A_VARIABLE = 0.01  # among equals, the simpler wins
@@ -187,7 +188,9 @@ class Search:
                 if len(after) in _LOOKS:
                     proof = noise.between_pairs(before, after, _ERROR_A_LOOK)
                     is_hopeless = proof.low > -LEAST_GAIN or (len(after) > _LOOKS[1] and proof.growth > -LEAST_GAIN)
-                    if _is_gain(proof) or is_hopeless or len(after) == _LOOKS[-1]:
+                    # The first pairs give a wide interval, so a gain gets more where they are cheap.
+                    has_time = len(after) < _GOOD_PAIRS and self._bench.left_ns > _AMPLE_RUNS * old_ns
+                    if (_is_gain(proof) and not has_time) or is_hopeless or len(after) == _LOOKS[-1]:
                         return proof
         self.is_cut_short = True
         return noise.between_pairs(before, after, _ERROR_A_LOOK) if len(after) >= LEAST_PAIRS else None

@@ -11,7 +11,7 @@ from attrs import frozen
 from dualprof.analyses import noise
 from dualprof.analyses.advice import Advice, advise
 from dualprof.errors import DualprofError
-from dualprof.experiments.candidates import gather, list_candidates
+from dualprof.experiments.candidates import cost_in_words, gather, list_candidates
 from dualprof.experiments.outputs import first_change
 from dualprof.experiments.runner import Outcome, OutOfBudgetError, Runner
 from dualprof.experiments.search import LEAST_PAIRS, Entry, Search, UnsteadyError, as_words
@@ -150,6 +150,5 @@ def _notices(search: Search, runner: Runner, advice: Advice | None) -> Iterator[
             "if other work causes it, what is faster now may not be on a quiet machine",
         )
     if advice and advice.findings and search.best is search.baseline:
-        finding = advice.findings[0]
-        what = f"{finding.kind} at {finding.location} costs {percent(finding.saving_ns / max(advice.wall_ns, 1))}"
+        what = cost_in_words(advice.findings[0], advice)
         yield Notice("advice", f"{what}; `dualprof run` and `dualprof advise` say what to change in the code")

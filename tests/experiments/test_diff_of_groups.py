@@ -3,17 +3,17 @@
 import numpy as np
 import pytest
 
-from dualprof.analyses.diff import compare
-from dualprof.model import Kind, Location, Process, Recording, Site, Totals
+from dualprof.analyses.diff import compare, repeats
+from dualprof.model import Kind, Location, Process, Recording, Site, Thread, Totals
 from dualprof.reports.diff import print_diff
 
 MS = 1_000_000
 
 
-def group(random, means_ms, repeats=10, noise=0.05, upload=None, **facts):
+def group(random, means_ms, count=10, noise=0.05, upload=None, **facts):
     """Each mean is a region on a line of its own."""
     runs = []
-    for number in range(1, repeats + 1):
+    for number in range(1, count + 1):
         times = [round(MS * mean * random.lognormal(0, noise)) for mean in means_ms]
         sites = {line: Site(Kind.PARALLEL, "openmp", Location("f", "a.c", 1 + line)) for line in range(len(times))}
         totals = {line: Totals(1, time, time) for line, time in enumerate(times)}
@@ -49,6 +49,23 @@ def test_a_loss_inside_the_noise_is_unclear_and_no_failure(capsys):
     assert diff.unclear(5)[0].estimate.repeats_to_settle(0.05) > 3
     print_diff(diff, None)
     assert capsys.readouterr().out.startswith("Unchanged: ")
+
+
+@pytest.mark.parametrize(("cpus", "growth", "fails"), [("0-3", 1, False), ("0-3", 1.15, True), ("0", 1, True)])
+def test_a_neighbour_is_no_loss_unless_the_program_crowds_itself(monkeypatch, cpus, growth, fails):
+    random, loads = np.random.default_rng(7), {}
+    threads = {number: Thread(number, cpus=cpus) for number in range(2)}
+
+    def side(mean_ms, least_load):
+        for load in random.uniform(least_load, least_load + 0.8, 10):
+            (run,) = group(random, [mean_ms * load], 1, 0.02, threads=threads, facts={"peak_threads": "2"})
+            loads[run.wall_ns] = load
+            yield run
+
+    monkeypatch.setattr(repeats, "_load", lambda run: loads[run.wall_ns])
+    diff = compare([*side(500, 1)], [*side(500 * growth, 2)])
+    assert bool(diff.above(5)) == fails
+    assert ("load" in {notice.code for notice in diff.warnings}) == (cpus == "0-3")
 
 
 def test_bytes_are_judged_exactly_however_noisy_the_times():

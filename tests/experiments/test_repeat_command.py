@@ -10,9 +10,10 @@ import pytest
 import dualprof
 from dualprof.experiments.launchers import forwarding
 from dualprof.experiments.runner import OutOfBudgetError, Runner
+from tests.support import mpi
 from tests.support.experiments import MPIRUN, experiment, program
 from tests.support.jobs import eventually
-from tests.support.profiling import cli_json
+from tests.support.profiling import cli_json, execute
 from tests.support.toolchains import require
 
 
@@ -79,6 +80,21 @@ def test_around_mpirun_each_step_has_its_own_group(tmp_path):
     launch = " ".join([*MPIRUN, "-n", "2", str(program("napper.c")), "0"])
     experiment(tmp_path, "run", "--repeat", 2, "sh", "-c", f"{launch}; {launch}")
     assert groups(tmp_path) == [(1, 3), (2, 4)]
+
+
+def test_under_mpirun_a_named_group_takes_each_launch(tmp_path):
+    require("mpirun")
+    launch = [*MPIRUN, "-n", 2, sys.executable, "-m", "dualprof", "run", "--group", "old", program("napper.c"), 0]
+    for _ in range(2):
+        execute(launch, tmp_path, stdin=subprocess.DEVNULL)
+    assert groups(tmp_path) == [(1, 2)]
+
+
+def test_a_lone_rank_is_refused_only_if_it_would_start_mpi_again(tmp_path):
+    rank = {"PMI_RANK": 0, "PMI_SIZE": 1}
+    experiment(tmp_path, "run", "--repeat", 2, "true", environment=rank)
+    done = experiment(tmp_path, "run", "--repeat", 2, mpi.program("known.c", "mpich"), environment=rank, status=2)
+    assert "put the launcher inside" in done.stderr
 
 
 def test_open_mpi_is_told_what_other_hosts_need():

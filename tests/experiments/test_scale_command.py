@@ -35,6 +35,15 @@ def test_a_forecast_names_what_stops_the_scaling(tmp_path, shape, compiler, caus
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_loop_whose_work_falls_to_one_thread_is_not_taken_for_serial_code(tmp_path, compiler):
+    command = [program("shapes.c", compiler), "first_half", "20"]
+    scaling = dualprof.scale(command, [2], forecast=[16], repeat=1, output=tmp_path / "scale.db")
+    (region,) = (each for each in scaling.constructs if each.kind == "parallel")
+    assert region.cause == "imbalance"
+    assert region.points[1].time_ns < 0.7 * region.points[0].time_ns
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("detail", ["default", "loops"])
 def test_iterations_are_recorded_only_on_request(tmp_path, compiler, detail):
     record([program("loops.c", compiler)], tmp_path, {"DUALPROF_DETAIL": detail})

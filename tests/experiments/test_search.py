@@ -104,8 +104,8 @@ FAULTY = Outcome(SECOND, user_ns=SECOND, kernel_ns=SECOND, page_faults=10**6)
     [
         ({"plain": FAULTY}, "MALLOC_MMAP_MAX_=0"),
         ({"plain": FAULTY, "environment": {"GLIBC_TUNABLES": "x=1"}}, "GLIBC_TUNABLES=x=1:glibc.malloc.hugetlb=1"),
-        ({"findings": frozenset(["page_faults"])}, "MALLOC_MMAP_MAX_=0"),
-        ({"findings": frozenset(["imbalance"]), "schedule_loop": "a.c:1"}, "OMP_SCHEDULE=dynamic"),
+        ({"findings": {"page_faults": ""}}, "MALLOC_MMAP_MAX_=0"),
+        ({"findings": {"imbalance": ""}, "schedule_loop": "a.c:1"}, "OMP_SCHEDULE=dynamic"),
         ({"threads": 32, "is_crowded": True}, "OMP_NUM_THREADS=8"),
         ({"threads": 32, "is_crowded": True}, "OMP_WAIT_POLICY=passive"),
         ({"efficiency": 0.2}, "OMP_NUM_THREADS=1"),

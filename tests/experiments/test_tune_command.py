@@ -10,9 +10,10 @@ import pytest
 import dualprof
 from dualprof.experiments.candidates import gather
 from dualprof.experiments.runner import Outcome
-from tests.support.experiments import experiment, program
+from tests.support.experiments import MPIRUN, experiment, program
 from tests.support.jobs import eventually
 from tests.support.profiling import cli, record
+from tests.support.toolchains import require
 
 
 def test_it_proves_a_schedule_and_reports_the_output(tmp_path):
@@ -23,6 +24,15 @@ def test_it_proves_a_schedule_and_reports_the_output(tmp_path):
     assert "will run some tens of times" in done.stderr.splitlines()[0]
     assert "the output changes beyond what varies anyway: `result 16.0" in done.stdout
     assert [*tmp_path.iterdir()] == []
+
+
+@pytest.mark.optin
+def test_around_mpirun_a_setting_reaches_every_rank(tmp_path):
+    require("mpirun")
+    command = [*MPIRUN, "-n", 2, program("tunable.c"), "uneven", 60]
+    environment = {"OMP_SCHEDULE": "static", "OMP_NUM_THREADS": 2}
+    done = experiment(tmp_path, "tune", "--format", "json", "--", *command, environment=environment)
+    assert json.loads(done.stdout)["settings"]["OMP_SCHEDULE"] in ("dynamic", "static,1")
 
 
 def test_an_interruption_still_gives_the_result(tmp_path):

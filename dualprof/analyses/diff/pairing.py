@@ -130,8 +130,9 @@ def binaries(run: Recording) -> set[object]:
     """Those that hold the first process's constructs."""
     for process in run.processes[:1]:
         with suppress(DualprofError), connect(Path(process.database)) as connection:
-            modules = rows_of(connection, "modules", process.row, "t:build_id? size mtime_ns")
-            return {build_id or (size, mtime_ns) for build_id, size, mtime_ns in modules}
+            used = {module for (module,) in rows_of(connection, "sites", process.row, "module?")}  # not by samples
+            modules = rows_of(connection, "modules", process.row, "id t:build_id? size mtime_ns")
+            return {build_id or (size, mtime_ns) for number, build_id, size, mtime_ns in modules if number in used}
     return set()
 
 

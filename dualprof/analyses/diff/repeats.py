@@ -3,16 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from statistics import median_low
+from statistics import geometric_mean, median_low
 from typing import Any
 
 from attrs import evolve
 
 from dualprof.analyses import noise
+from dualprof.analyses.binding import bindings, find_crowding
 from dualprof.analyses.constructs import Construct, list_constructs
 from dualprof.analyses.diff.pairing import binaries
 from dualprof.analyses.noise import Estimate
 from dualprof.model import Notice, Recording
+from dualprof.store.samples import read_samples
 from dualprof.units import percent, plural
 
 _FEW_REPEATS = 5
@@ -20,6 +22,13 @@ _FEW_REPEATS = 5
 
 def _is_complete(run: Recording) -> bool:
     return all(process.complete for process in run.processes)
+
+
+def _load(run: Recording) -> float | None:
+    """How many times as long as their CPU time its threads wanted a CPU. None without samples."""
+    sums = [(int(samples.cpu.sum()), int(samples.preempted.sum())) for samples, _ in map(read_samples, run.processes)]
+    cpu_ns, preempted_ns = map(sum, zip(*sums, strict=True))
+    return 1 + preempted_ns / cpu_ns if cpu_ns else None
 
 
 def _place(row: Construct) -> object:
@@ -56,6 +65,12 @@ class Repeats:
         """The processes' lengths."""
         return noise.typical([sum(process.duration_ns for process in run.processes) for run in self.runs])
 
+    @cached_property
+    def loads(self) -> list[float]:
+        """Of each run; empty unless all are known."""
+        loads = list(map(_load, self.runs))
+        return [load for load in loads if load] if all(loads) else []
+
     def times_of(self, row: Construct) -> dict[int, int]:
         """By run. A row that stands for several names has the time of all."""
         by_name, times = self._rows[_place(row)], defaultdict[int, int](int)
@@ -85,11 +100,22 @@ def _typical(rows: Sequence[Construct]) -> Construct:
     return evolve(rows[-1], **exact, **{name: over(name, noise.typical) for name in ("total_ns", "wait_ns")})
 
 
+def _placement(side: Repeats) -> object:
+    return len(side.latest.processes), {(each.thread_count, *sorted(bindings(each))) for each in side.latest.processes}
+
+
+def _is_load_from_outside(before: Repeats, after: Repeats) -> bool:
+    """With too many threads, or other ones, a program may wait for a CPU because of itself: a true change."""
+    is_crowded = any(find_crowding(side.latest.processes) for side in (before, after))
+    return _placement(before) == _placement(after) and not is_crowded
+
+
 class Judge:
     """Gives intervals that all hold at once: half of the error is the wall time's, and the rest is shared evenly."""
 
     def __init__(self, before: Repeats, after: Repeats) -> None:
         self._sides = before, after
+        self._may_allow_for_load = len(before.runs) > 1 < len(after.runs) and _is_load_from_outside(before, after)
         self.noise = noise.spread(before.walls_ns, after.walls_ns)
         self.wall = self.between(dict(enumerate(before.walls_ns)), dict(enumerate(after.walls_ns)), among=1)
 
@@ -97,7 +123,9 @@ class Judge:
         """For one of `among` times that are judged together, each by the index of its run."""
         if not before or not after:
             return None
-        return noise.between_groups([*before.values()], [*after.values()], noise.ERROR / 2 / max(among, 1))
+        old, new = (side.loads for side in self._sides) if self._may_allow_for_load else ((), ())
+        loads = ([old[run] for run in before], [new[run] for run in after]) if old and new else None
+        return noise.between_groups([*before.values()], [*after.values()], noise.ERROR / 2 / max(among, 1), loads)
 
     def of_construct(self, old: Construct, new: Construct, among: int) -> Estimate | None:
         return self.between(self._sides[0].times_of(old), self._sides[1].times_of(new), among)
@@ -107,6 +135,13 @@ class Judge:
         remedy = "record each side with `dualprof run --repeat 10`"
         if self._sides[0].walls_ns == self._sides[1].walls_ns:  # a run beside itself
             return
+        if self.wall and self.wall.allows_for_load:
+            old, new = (f"{geometric_mean(side.loads):.2f}" for side in self._sides)
+            yield Notice(
+                "load",
+                f"other work held the threads up, by a factor of {old} before and {new} after; changes of time are "
+                "given as at one load",
+            )
         if self.noise is None:
             yield Notice("no_repeats", f"one run a side cannot show noise, so a change of time may be chance; {remedy}")
         elif min(counts) == 1:

@@ -13,6 +13,7 @@ from dualprof.analyses.scaling.shapes import UNLIMITED
 from dualprof.model import NOWHERE, Location
 
 _ONE_THREADS = 0.95  # of the work; with more, the others only pass through
+_ALL_BUT = 0.99  # of a loop's work; that one thread has all of it does not show in how many iterations
 _SLOW_HANDOVER_NS = 500
 
 
@@ -47,6 +48,7 @@ class Part:
     sizes: Mapping[int, int] = field(factory=dict)  # weights, by iterations; empty if they are unknown
     replayed: Mapping[int, int] = field(factory=dict)
     may_hold_serial: bool = False
+    is_loop: bool = False
 
 
 @frozen
@@ -115,10 +117,10 @@ def _excess_shares(part: Part, team: int, threads: int, outlook: Outlook) -> Tim
     whole, whole_measured = _whole_iterations(part, threads), _whole_iterations(part, team)
     if team == 1 or threads == 1 or whole_measured == 1:
         share = whole
-    elif measured > _ONE_THREADS:
+    elif measured > _ONE_THREADS and (part.may_hold_serial or not part.is_loop):
         return {Reason("serial", part.location): measured - even}
     else:
-        share = _uneven_share(part, (whole_measured, max(measured, whole_measured)), whole, outlook)
+        share = _uneven_share(part, (whole_measured, max(min(measured, _ALL_BUT), whole_measured)), whole, outlook)
     if outlook is Outlook.WORST and not part.sizes and threads > team:
         whole, share = min(2 * whole, whole_measured), max(min(share + whole, measured), share)
     return {too_few: whole - even, uneven: max(share - whole, 0)}

@@ -111,13 +111,14 @@ def _part(shape: PartShape, shapes: Shapes, process: Process, directives: Direct
         is_inline = (region.callee or "").startswith("GOMP_")
         sizes = {inline.iterations: 1} if inline.iterations and is_inline else {}
         location = evolve(region.location, line=inline.line) if inline.line and is_inline else NOWHERE
-        return Part(location, shape.work_ns, shape.most_ns, False, inline.schedule, sizes, {}, inline.has_serial_block)
+        part = Part(location, shape.work_ns, shape.most_ns, schedule=inline.schedule, sizes=sizes)
+        return evolve(part, may_hold_serial=inline.has_serial_block, is_loop=location != NOWHERE)
     site, loop = process.site(shape.site), shapes.loops.get(shape.site)
     part = Part(site.location, shape.work_ns, shape.most_ns, is_serial=site.kind in (Kind.SINGLE, Kind.MASKED))
     if site.kind == Kind.SECTIONS:  # LLVM deals them out statically.
         part = evolve(part, schedule=Schedule("static" if "runtime.ompt" in process.facts else "dynamic"))
     elif site.kind == Kind.LOOP:
-        part = evolve(part, schedule=directives.schedule_of(site, process))
+        part = evolve(part, schedule=directives.schedule_of(site, process), is_loop=True)
     return evolve(part, sizes=loop.sizes, replayed=loop.replayed) if loop else part
 
 

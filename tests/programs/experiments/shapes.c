@@ -43,6 +43,11 @@ static void ramp(void) {
   for (int i = 0; i < many; i++) work((i + 0.5) / 20);
 }
 
+static void first_half(void) {
+#pragma omp parallel for  // @first_half
+  for (int i = 0; i < many; i++) work(i < many / 2);
+}
+
 static void lock(void) {
 #pragma omp parallel for  // @lock
   for (int i = 0; i < many; i++) {
@@ -105,6 +110,7 @@ int main(int argc, char **argv) {
                 {"few_static", few_static},
                 {"one_long", one_long},
                 {"ramp", ramp},
+                {"first_half", first_half},
                 {"lock", lock},
                 {"merge", merge},
                 {"chain", chain},

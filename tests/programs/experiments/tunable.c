@@ -38,7 +38,7 @@ static double even(int steps) {
 #pragma omp parallel for schedule(dynamic) reduction(+ : sum)
   for (int i = 0; i < 100 * steps; i++) {
     unsigned state = (unsigned)i;
-    for (int k = 0; k < 100000; k++) state = (state ^ state >> 7) * 1664525 + 1;
+    for (int k = 0; k < 20000; k++) state = (state ^ state >> 7) * 1664525 + 1;
     sum += state % 16;
   }
   return sum;
