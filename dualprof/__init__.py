@@ -4,6 +4,7 @@ TYPE_CHECKING = False  # Importing typing would slow the start of `dualprof run`
 if TYPE_CHECKING:
     from dualprof.analyses.advice import Advice, Finding
     from dualprof.analyses.diff import Diff
+    from dualprof.analyses.hotspots import Hotspots
     from dualprof.analyses.scaling import Scaling
     from dualprof.analyses.summary import Summary
     from dualprof.api import Result, Run, Span, Trace, diff, open, scale, tune
@@ -17,6 +18,7 @@ __all__ = [
     "Diff",
     "DualprofError",
     "Finding",
+    "Hotspots",
     "Result",
     "Run",
     "Scaling",

@@ -143,6 +143,10 @@ class Run:
         check_kinds(kinds)
         return read_spans(self._views(SPAN_VIEWS), kinds)
 
+    def samples(self) -> Result:
+        """The view `samples`, in order of time."""
+        return self.query("FROM samples ORDER BY time_ns")
+
     def export(
         self,
         path: str | os.PathLike[str],
@@ -152,7 +156,7 @@ class Run:
         start_ns: int | None = None,
         end_ns: int | None = None,
     ) -> tuple[Notice, ...]:
-        """`to` is "perfetto", "otf2", "parquet" or "sqlite". Gives the warnings that the command prints."""
+        """`to` is one of the formats of `export --to`. Gives the warnings that the command prints."""
         from dualprof.reports.exports import export
 
         return export(self._recording_in_job, to, os.fspath(path), group_by, start_ns, end_ns)

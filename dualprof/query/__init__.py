@@ -9,6 +9,8 @@ VIEWS: dict[str, set[str]] = {
     "kernels": {"operations"},
     "memory_copies": {"operations"},
     "thread_states": {"states"},
+    "samples": {"samples"},
+    "frames": {"samples"},
     "constructs": set(),
     "threads": set(),
     "processes": set(),

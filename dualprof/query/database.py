@@ -12,9 +12,11 @@ from typing import Any
 import duckdb
 import numpy as np
 
+from dualprof.analyses.hotspots import unsampled_notices
 from dualprof.errors import DualprofError, memory_limit, out_of_memory
 from dualprof.model import NO_STREAM, NONE, Recording
 from dualprof.query import VIEWS
+from dualprof.query.samples import SampleRows
 from dualprof.query.stream import Stream
 from dualprof.query.tables import TIMELINE_TABLES, Batch, small_tables
 from dualprof.scratch import Scratch
@@ -77,14 +79,17 @@ class Database:
         self._scratch = Scratch(_usable(export_folder))
         folder = self._scratch.path
         stream = Stream(recording, "Reading the timeline")
+        samples = SampleRows(stream)
         self._files = "name another place with -o" if export_folder else "TMPDIR says where the views are built"
         with explained(self._files):
             with closing(duckdb.connect(f"{folder}/run.duckdb", config=_SETTINGS)) as connection:
-                self._fill(connection, stream)
+                self._fill(connection, stream, samples)
             self._connection = duckdb.connect(f"{folder}/run.duckdb", read_only=True, config=_SETTINGS)
             if not export_folder:
                 self._connection.execute(_CONFINEMENT)
-        self.warnings = stream.warnings()
+        self.warnings = (*stream.warnings(), *samples.notices)
+        if "samples" in self._tables and not export_folder:
+            self.warnings += tuple(unsampled_notices(recording.processes))
 
     def close(self) -> None:
         self._connection.close()
@@ -104,17 +109,22 @@ class Database:
         with self.cursor() as cursor:
             yield cursor.execute(_encodable(sql), parameters)
 
-    def _fill(self, connection: Connection, stream: Stream) -> None:
+    def _fill(self, connection: Connection, stream: Stream, samples: SampleRows) -> None:
         connection.execute(f"BEGIN; {_schema()}")
         for table, rows in small_tables(stream).items():
             _insert_rows(connection, table, rows)
         connection.execute("COMMIT; SET memory_limit = '200MB'")  # What it would keep of the rows is of no use.
-        for table, batch in _in_row_groups(self._batches(stream)):
+        for table, batch in _in_row_groups(self._batches(stream, samples)):
             _insert_batch(connection, table, batch)
+        for frames in samples.frames():
+            _insert_rows(connection, "frames", frames)
 
-    def _batches(self, stream: Stream) -> Iterator[tuple[str, Batch]]:
-        for _, window in stream if self._tables else ():
-            yield from ((table, batch) for table in self._tables for batch in TIMELINE_TABLES[table](window))
+    def _batches(self, stream: Stream, samples: SampleRows) -> Iterator[tuple[str, Batch]]:
+        tables = self._tables & TIMELINE_TABLES.keys()
+        for _, window in stream if tables else ():
+            yield from ((table, batch) for table in tables for batch in TIMELINE_TABLES[table](window))
+        if "samples" in self._tables:
+            yield from (("samples", batch) for batch in samples)
 
 
 def _in_row_groups(batches: Iterable[tuple[str, Batch]]) -> Iterator[tuple[str, Batch]]:

@@ -36,6 +36,28 @@ CREATE TABLE raw.creations (
 );
 CREATE TABLE raw.clauses (task BIGINT, field UTINYINT, address BIGINT, generation BIGINT, follows BIGINT, items BIGINT);
 CREATE TABLE raw.states (thread INTEGER, state UTINYINT, duration_ns BIGINT);
+CREATE TABLE raw.activities (code UTINYINT, activity TEXT);
+CREATE TABLE raw.frames (
+    path BIGINT, depth INTEGER, is_leaf BOOLEAN, function TEXT, module TEXT, file TEXT, line BIGINT
+);
+CREATE TABLE raw.samples (
+    process INTEGER, thread INTEGER, tid BIGINT, time_ns BIGINT, activity UTINYINT, path BIGINT, site INTEGER,
+    kind INTEGER, self_ns BIGINT, idle_ns BIGINT, user_ns BIGINT, kernel_ns BIGINT, asleep_ns BIGINT,
+    preempted_ns BIGINT, page_faults BIGINT, cycles BIGINT, instructions BIGINT, cache_misses BIGINT
+);
+
+CREATE VIEW frames AS FROM raw.frames;
+
+CREATE VIEW samples AS
+SELECT s.process, pid, rank, thread, tid, time_ns, a.activity, s.path, f.function, module, f.file, f.line,
+       k.kind AS construct_kind, c.name AS construct_name, c.file AS construct_file, c.line AS construct_line,
+       self_ns, idle_ns, user_ns, kernel_ns, asleep_ns, preempted_ns, page_faults, cycles, instructions, cache_misses
+FROM raw.samples s
+JOIN raw.processes p ON p.id = s.process
+JOIN raw.activities a ON a.code = s.activity
+LEFT JOIN (FROM raw.frames WHERE is_leaf) f ON f.path = s.path
+LEFT JOIN raw.sites c ON c.site = s.site
+LEFT JOIN raw.kinds k ON k.code = s.kind;
 
 CREATE VIEW processes AS FROM raw.processes;
 

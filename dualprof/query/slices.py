@@ -78,7 +78,7 @@ class Slicer:
 
     def __init__(self, stream: Stream, stretch: tuple[int, int], group_by: str) -> None:
         self.stream = stream
-        self._first_ns, self._last_ns = stretch
+        self.stretch = self._first_ns, self._last_ns = stretch
         self._group_by = group_by
         self.tracks = [Track(process, "thread", number) for number, (process, _) in enumerate(stream.threads)]
         self.labels: list[Label] = []

@@ -1,6 +1,7 @@
 """A run's timelines, with ids, threads and sites numbered across all of its processes."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from dualprof.correlate import Window
 from dualprof.correlate.decode import THREAD_SHIFT
 from dualprof.model import NONE, Column, Location, Notice, Process, Recording, Spans, States
 from dualprof.model.format import dp
+from dualprof.model.rows import find
 from dualprof.passes import Results, stream
 from dualprof.query.kinds import Classifier
 
@@ -62,6 +64,14 @@ class Stream:
         caveats = (notice for notice in list_caveats(self.recording) if notice.code in _CAVEATS)
         return (*caveats, *Results({}, self._damaged_events).notices)
 
+    def thread_numbers(self, index: int, own: Column) -> Column:
+        """For threads of that process; NONE for those that it does not list."""
+        found = find(np.array(sorted(self.recording.processes[index].threads), np.int64), own.astype(np.int64))
+        return np.where(found == NONE, NONE, found + self._first_threads[index])
+
+    def site_numbers(self, index: int, own: Column) -> Column:
+        return self._sites[index].take(own, mode="clip")
+
     def _renumber(self, index: int, window: Window) -> Window:
         known_threads = np.array(sorted(self.recording.processes[index].threads))
 
@@ -75,8 +85,7 @@ class Stream:
             count = len(self.recording.processes)
             return own if count == 1 else np.where(own == NONE, NONE, own * count + index)
 
-        def sites(own: Column) -> Column:
-            return self._sites[index].take(own, mode="clip")
+        sites = partial(self.site_numbers, index)
 
         def spans(own: Spans) -> Spans:
             thread = threads(own.thread)

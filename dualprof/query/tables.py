@@ -27,6 +27,7 @@ from dualprof.model import (
     among,
     name_of,
 )
+from dualprof.model.samples import Activity
 from dualprof.query.kinds import KIND_NAMES
 from dualprof.query.stream import Stream
 
@@ -139,6 +140,7 @@ def small_tables(stream: Stream) -> dict[str, list[dict[str, Any]]]:
         "kinds": [{"code": code, "kind": name} for code, name in enumerate(KIND_NAMES)],
         "timings": [{"code": int(code), "timing": name_of(Timing, code)} for code in Timing],
         "state_names": [{"code": int(code), "state": name_of(State, code)} for code in State],
+        "activities": [{"code": int(code), "activity": code.name.lower()} for code in Activity],
         "dependence_types": [{"code": int(code), "type": name} for code, name in DEPENDENCE_TYPES.items()],
         "constructs": [asdict(row) for row in constructs],
         "sites": [

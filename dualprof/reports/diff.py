@@ -1,9 +1,11 @@
 """Two runs side by side, as text and as CSV."""
 
+import os
 from collections.abc import Callable, Sequence
 
 from dualprof.analyses.diff import Diff, Side
 from dualprof.analyses.diff.changes import SHORTEST_JUDGED_NS, Change, interval, place_of
+from dualprof.analyses.diff.functions import FunctionChange
 from dualprof.analyses.diff.pairing import Group, Partners
 from dualprof.analyses.noise import spread
 from dualprof.reports.data import print_csv
@@ -54,6 +56,7 @@ def print_diff(diff: Diff, top: int | None) -> None:
     terminal.line()
     _print_runs(terminal, diff)
     top = _DEFAULT_TOP if top is None else top
+    _print_functions(terminal, diff.functions or (), top)
     _print_groups(terminal, diff, "Side by side", [pair for pair in diff.groups if all(pair)], top)
     _print_groups(terminal, diff, "Without a partner", [pair for pair in diff.groups if not all(pair)], top)
     terminal.notices(diff.warnings)
@@ -106,6 +109,27 @@ def _print_runs(terminal: Terminal, diff: Diff) -> None:
     device = [">launches", ">uploaded", ">downloaded"] if offloads else []
     times = [">runs", ">wall", ">noise"] if repeated else [">run", ">wall"]
     terminal.table(["", *times, ">threads", *device, "command"], rows)
+
+
+def _print_functions(terminal: Terminal, changes: Sequence[FunctionChange], top: int) -> None:
+    if not changes[:top]:
+        return
+    more = f" (top {top} of {len(changes):,}; --top shows more)" * (len(changes) > top)
+    terminal.heading(f"Functions whose own CPU time changed{more}")
+    rows: list[list[Cell]] = [
+        [
+            shortened(each.function, 60),
+            (
+                percent_change(each.after_ns / each.before_ns - 1) if each.before_ns else "new",
+                "red" if each.after_ns > each.before_ns else "green",
+            ),
+            duration(each.before_ns),
+            duration(each.after_ns),
+            shortened(f"{os.path.basename(each.file)}:{each.line}" if each.file else each.module or "", 40),
+        ]
+        for each in changes[:top]
+    ]
+    terminal.table(["function", ">change", ">before", ">after", "location"], rows)
 
 
 def _run_numbers(runs: Sequence[int]) -> str:

@@ -8,6 +8,7 @@ from dualprof.analyses.caveats import list_caveats
 from dualprof.analyses.constructs import Construct
 from dualprof.analyses.diff.bytes_moved import find_byte_changes
 from dualprof.analyses.diff.changes import Change, find_time_changes, wall_change
+from dualprof.analyses.diff.functions import FunctionChange, find_function_changes, why_no_functions
 from dualprof.analyses.diff.pairing import Partners, growth_ns, pair, pair_members
 from dualprof.analyses.diff.repeats import Judge, Repeats
 from dualprof.analyses.noise import typical
@@ -46,6 +47,7 @@ class Diff:
     moved: tuple[Change, ...] = field(default=(), kw_only=True)  # changes that may only be work that went elsewhere
     unchanged: tuple[Change, ...] = field(default=(), kw_only=True)  # times whose change lies inside the noise
     noise: float | None = field(default=None, kw_only=True)  # the wall time's relative spread; None without repeats
+    functions: tuple[FunctionChange, ...] | None = field(default=None, kw_only=True)  # None without samples
     rows: tuple[Row, ...]  # the largest change of time first
     warnings: tuple[Notice, ...]
     groups: tuple[Partners, ...] = field(repr=False, metadata={"json": False})
@@ -80,8 +82,9 @@ def compare(before: Recording | Sequence[Recording], after: Recording | Sequence
         moved=tuple(moved),
         unchanged=tuple(change for change in times if change.is_noise),
         noise=judge.noise,
+        functions=find_function_changes(old, new, judge),
         rows=tuple(Row(lead.kind, lead.function, *rows) for rows in members if (lead := rows[1] or rows[0])),
-        warnings=(*_unlike(*sides, groups), *_labelled(caveats), *judge.notices()),
+        warnings=(*_unlike(*sides, groups), *_labelled(caveats), *judge.notices(), *why_no_functions(old, new)),
         groups=tuple(groups),
     )
 

@@ -7,12 +7,18 @@ from attrs import field, frozen
 
 from dualprof.analyses.caveats import list_caveats
 from dualprof.analyses.hotspots.activity import ActivityTimes, sum_activity
-from dualprof.analyses.hotspots.profile import Profile, detailed_profiles_of, profiles_of, sampling_notices
+from dualprof.analyses.hotspots.profile import (
+    Profile,
+    detailed_profiles_of,
+    plain_profiles,
+    profiles_of,
+    sampling_notices,
+)
 from dualprof.analyses.hotspots.rows import GROUPINGS, Hotspot, list_hotspots
 from dualprof.analyses.hotspots.selection import select_inside
 from dualprof.analyses.hotspots.weighing import Weigh, WeighEach
 from dualprof.errors import DualprofError
-from dualprof.model import Notice, Recording
+from dualprof.model import Notice, Process, Recording
 from dualprof.model.samples import CUT
 from dualprof.passes import walk
 from dualprof.units import duration, percent, plural
@@ -28,9 +34,12 @@ __all__ = [
     "detailed_profiles_of",
     "find_hotspots",
     "list_hotspots",
+    "plain_profiles",
     "profiles_of",
+    "read_profiles",
     "sampling_notices",
     "sum_activity",
+    "unsampled_notices",
 ]
 
 _FEW_SAMPLES = 50
@@ -50,6 +59,17 @@ class Hotspots:
     cpu_ns: int = field(default=0, metadata={"json": False})  # of all rows
 
 
+def read_profiles(
+    recording: Recording, start_ns: int | None = None, end_ns: int | None = None
+) -> tuple[list[Profile], tuple[Notice, ...]]:
+    """Each process's sums, and what they lack."""
+    stretch = recording.stretch(start_ns, end_ns) if (start_ns, end_ns) != (None, None) else None
+    results = walk(recording.processes, [partial(Weigh, stretch=stretch)])
+    profiles = profiles_of(recording.processes, results)
+    caveats = (notice for notice in list_caveats(recording) if notice.code not in _ONLY_FOR_CONSTRUCTS)
+    return profiles, tuple(dict.fromkeys((*results.notices, *sampling_notices(profiles), *caveats)))
+
+
 def find_hotspots(
     recording: Recording,
     by: str = "function",
@@ -59,15 +79,11 @@ def find_hotspots(
 ) -> Hotspots:
     if by not in GROUPINGS:
         raise DualprofError(f"hotspots cannot be listed by {by!r}; choose from {', '.join(GROUPINGS)}")
-    processes, is_part = recording.processes, start_ns is not None or end_ns is not None
-    stretch = recording.stretch(start_ns, end_ns) if is_part else None
-    results = walk(processes, [partial(Weigh, stretch=stretch)])
-    profiles = profiles_of(processes, results)
-    period_ns = max(process.sample_period_ns for process in processes)
+    profiles, notices = read_profiles(recording, start_ns, end_ns)
+    period_ns, is_part = max(each.sample_period_ns for each in recording.processes), (start_ns, end_ns) != (None, None)
     profiles = select_inside(profiles, inside) if inside is not None and period_ns else profiles
     rows = list_hotspots(profiles, by)
-    caveats = (notice for notice in list_caveats(recording) if notice.code not in _ONLY_FOR_CONSTRUCTS)
-    warnings = dict.fromkeys((*_notes(profiles, rows), *results.notices, *sampling_notices(profiles), *caveats))
+    warnings = dict.fromkeys((*_notes(profiles, rows), *notices))
     count = sum(int(profile.samples.count.sum()) for profile in profiles)
     activity, cpu_ns = sum_activity(profiles, is_whole=inside is None and not is_part), sum(row.self_ns for row in rows)
     return Hotspots(
@@ -75,12 +91,17 @@ def find_hotspots(
     )
 
 
-def _notes(profiles: Sequence[Profile], rows: Sequence[Hotspot]) -> Iterator[Notice]:
-    unsampled = [profile.process for profile in profiles if not profile.process.sample_period_ns]
+def unsampled_notices(processes: Sequence[Process]) -> Iterator[Notice]:
+    unsampled = [process for process in processes if not process.sample_period_ns]
+    yield from dict.fromkeys(each for process in unsampled for each in process.notices if each.code == "not_sampled")
     if any(all(notice.code != "not_sampled" for notice in process.notices) for process in unsampled):
-        who = "this run" if len(unsampled) == len(profiles) else f"{plural(len(unsampled), 'process')} of this run"
+        who = "this run" if len(unsampled) == len(processes) else f"{plural(len(unsampled), 'process')} of this run"
         yield Notice("not_sampled", f"{who} was recorded without sampling; `dualprof run` samples unless told not to")
-    if len(unsampled) == len(profiles):
+
+
+def _notes(profiles: Sequence[Profile], rows: Sequence[Hotspot]) -> Iterator[Notice]:
+    yield from unsampled_notices([profile.process for profile in profiles])
+    if not any(profile.process.sample_period_ns for profile in profiles):
         return
     count = sum(int(profile.samples.count[profile.is_own].sum()) for profile in profiles)
     if count < _FEW_SAMPLES:

@@ -8,9 +8,10 @@ from attrs import evolve, frozen
 
 from dualprof.analyses.hotspots.weighing import Weigh, WeighEach, Weighed
 from dualprof.correlate.paths import CallPath, CallPaths, Purpose, call_paths, sites_of
-from dualprof.model import Column, Mask, Notice, Process
+from dualprof.model import NONE, Column, Mask, Notice, Process
 from dualprof.model.samples import Activity
 from dualprof.passes import Results
+from dualprof.store.samples import read_samples
 from dualprof.units import plural
 
 
@@ -70,6 +71,15 @@ def profiles_of(processes: Sequence[Process], results: Results) -> list[Profile]
 def detailed_profiles_of(processes: Sequence[Process], results: Results) -> list[Profile]:
     """From a walk with `WeighEach`."""
     return list(map(Profile, processes, call_paths(processes), results.of(WeighEach)))
+
+
+def plain_profiles(processes: Sequence[Process]) -> Iterator[Profile]:
+    """Every sample, with no look at the timeline: so none has `idle` or `wall` time."""
+    for process, paths in zip(processes, call_paths(processes), strict=True):
+        samples, damaged = read_samples(process)
+        zero = np.zeros(len(samples), np.int64)
+        weighed = Weighed(**samples.columns(), idle=zero, wall=zero, previous_site=zero + NONE, next_site=zero + NONE)
+        yield Profile(process, paths, weighed, damaged)
 
 
 def sampling_notices(profiles: Sequence[Profile]) -> Iterator[Notice]:

@@ -1,12 +1,17 @@
 """Perfetto's protobuf trace. The field numbers are those of its trace.proto, which never change."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import count
 from pathlib import Path
 
+import numpy as np
+
+from dualprof.analyses.hotspots import plain_profiles
 from dualprof.model import NO_STREAM, NONE, Column, Timing, name_of
 from dualprof.query.slices import COUNTER, END, Label, Marks, Slicer, Track
 from dualprof.reports.exports.names import device_name, process_name, track_name
+from dualprof.reports.exports.perfetto_samples import Callstacks
 from dualprof.reports.exports.protobuf import Piece, encode, fixed64, message, number, text
 
 _ROWS_AT_ONCE = 1 << 15  # so that a batch stays in the cache
@@ -25,6 +30,18 @@ def write(slicer: Slicer, path: Path) -> None:
             file.writelines(descriptors.news())
             for first in range(0, len(marks), _ROWS_AT_ONCE):
                 file.write(_events(marks[first : first + _ROWS_AT_ONCE]))
+        file.writelines(descriptors.news())
+        file.writelines(_samples(slicer, descriptors))
+
+
+def _samples(slicer: Slicer, descriptors: "_Descriptors") -> Iterator[bytes]:
+    callstacks = Callstacks()
+    for index, profile in enumerate(plain_profiles(slicer.stream.recording.processes)):
+        if len(profile.samples):
+            yield from descriptors.process(index)
+            tid_of = partial(descriptors.tid_of, index)
+            for pieces, rows in callstacks.packets(profile.during(*slicer.stretch), descriptors.pids[index], tid_of):
+                yield _packet(number(13, _NEEDS_STATE) + pieces, rows)
 
 
 def _packet(pieces: list[Piece], rows: int = 1) -> bytes:
@@ -74,7 +91,8 @@ class _Descriptors:
         self._slicer = slicer
         self._tracks_done = self._labels_done = 0
         self._groups: dict[tuple[int, int | None], int] = {}
-        self._pids: dict[int, int] = {}
+        self.pids: dict[int, int] = {}
+        self._tids: dict[tuple[int, int, int], int] = {}
         self._used_tids: set[int] = set()
         self._with_main_thread: set[int] = set()
         self._stand_ins = count(_FIRST_STAND_IN)
@@ -93,19 +111,33 @@ class _Descriptors:
         self._used_tids.add(tid)
         return tid
 
-    def _track(self, index: int, track: Track) -> Iterator[bytes]:
-        process = self._slicer.stream.recording.processes[track.process]
-        if track.process not in self._pids:
-            pid = self._pids[track.process] = self._unused(process.pid)
+    def _tid(self, index: int, thread: int, tid: int) -> int:
+        if (key := (index, thread, tid * (thread == NONE))) not in self._tids:
+            pid = self.pids[index]
+            is_main = tid == self._slicer.stream.recording.processes[index].pid and pid not in self._with_main_thread
+            self._with_main_thread |= {pid} if is_main else set()
+            self._tids[key] = pid if is_main else self._unused(tid)
+        return self._tids[key]
+
+    def tid_of(self, index: int, thread: int, tid: int) -> int:
+        """For a sample of that process, whose thread may have no events, and so no track."""
+        return self._tid(index, int(self._slicer.stream.thread_numbers(index, np.array([thread]))[0]), tid)
+
+    def process(self, index: int) -> Iterator[bytes]:
+        if index not in self.pids:
+            process = self._slicer.stream.recording.processes[index]
+            pid = self.pids[index] = self._unused(process.pid)
             words = [piece for word in process.command for piece in text(2, word)]
             about = number(1, pid) + words + text(6, process_name(process)) + text(8, process.host or None)
-            yield self._group((track.process, None), message(3, about))
+            yield self._group((index, None), message(3, about))
+
+    def _track(self, index: int, track: Track) -> Iterator[bytes]:
+        process = self._slicer.stream.recording.processes[track.process]
+        yield from self.process(track.process)
         name = track_name(self._slicer.stream, track)
         if track.role == "thread":
-            tid, pid = self._slicer.stream.threads[track.owner][1].tid, self._pids[track.process]
-            is_main = tid == process.pid and pid not in self._with_main_thread
-            self._with_main_thread |= {pid} if is_main else set()
-            about = message(4, number(1, pid) + number(2, pid if is_main else self._unused(tid)) + text(5, name))
+            tid = self._tid(track.process, track.owner, self._slicer.stream.threads[track.owner][1].tid)
+            about = message(4, number(1, self.pids[track.process]) + number(2, tid) + text(5, name))
         elif track.role == "mutexes":
             about = number(5, track.owner + 1)  # parent_uuid
         else:

@@ -4,6 +4,7 @@ A message is a list of pieces. Every row of a column has the same pieces, each p
 number may be padded to the width of its column's largest.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +39,11 @@ def number(field: int, values: Column | int, present: Column | bool = True) -> l
     if present is not True and not np.any(present):
         return []
     return [_tag(field, _VARINT, present), Piece(_varint(values if present is True else values * present), present)]
+
+
+def packed(field: int, values: Sequence[int]) -> list[Piece]:
+    """A repeated number of one message."""
+    return message(field, [Piece(_varint(np.array(values, np.int64)).reshape(1, -1))])
 
 
 def fixed64(field: int, values: Column, present: Column) -> list[Piece]:

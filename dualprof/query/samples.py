@@ -1,0 +1,67 @@
+"""The rows of the views `samples` and `frames`."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from dualprof.analyses.hotspots import Profile, WeighEach, detailed_profiles_of, sampling_notices
+from dualprof.analyses.hotspots.activity import has_counters
+from dualprof.analyses.hotspots.rows import frames_of
+from dualprof.correlate.paths import call_paths, sites_of
+from dualprof.model import NONE, Column, Notice
+from dualprof.model.samples import COUNTERS, Frame
+from dualprof.passes import walk
+from dualprof.query.stream import Stream
+
+_FRAMES_AT_ONCE = 20_000
+
+
+class SampleRows:
+    """Iterate over it for each process's batch. `frames` and `notices` are whole after that."""
+
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
+        self._paths: dict[tuple[Frame, ...], int] = {}
+        self.notices: dict[Notice, None] = {}
+
+    def __iter__(self) -> Iterator[dict[str, Column]]:
+        processes = self._stream.recording.processes
+        call_paths(processes)  # Ranks share their binaries, so all are named at once.
+        for index, process in enumerate(processes):
+            if process.sample_period_ns:
+                (profile,) = detailed_profiles_of([process], walk([process], [WeighEach]))
+                self.notices.update(dict.fromkeys(sampling_notices([profile])))
+                yield self._batch(index, profile)
+
+    def frames(self) -> Iterator[list[dict[str, Any]]]:
+        rows = (
+            {"path": path, "depth": depth, "is_leaf": depth == len(frames) - 1, **frame._asdict()}
+            for frames, path in self._paths.items()
+            for depth, frame in enumerate(frames)
+        )
+        return iter(lambda: list(islice(rows, _FRAMES_AT_ONCE)), [])
+
+    def _batch(self, index: int, profile: Profile) -> dict[str, Column]:
+        samples, paths = profile.samples, profile.paths
+        frames, of_frame = np.unique(samples.frame, return_inverse=True)
+        shown = (frames_of(paths.of(frame)) for frame in frames.tolist())
+        numbers = np.array([self._paths.setdefault(each, len(self._paths)) if each else NONE for each in shown], int)
+        scopes, of_scope = np.unique(samples.scope, return_inverse=True)
+        sites = np.array([(0, *sites_of(paths.tree, scope))[-1] for scope in scopes.tolist()], int)[of_scope]
+        kinds = np.array([profile.process.site(site).kind for site in np.unique(sites).tolist()], int)
+        amounts = ("page_faults", *(COUNTERS if has_counters([profile]) else ()))
+        return {
+            "process": np.full(len(samples), index),
+            "thread": self._stream.thread_numbers(index, samples.thread),
+            "tid": samples.tid,
+            "time_ns": samples.time,
+            "activity": profile.activity,
+            "path": numbers[of_frame],
+            "site": np.where(sites > 0, self._stream.site_numbers(index, sites), NONE),
+            "kind": np.where(sites > 0, kinds[np.unique(sites, return_inverse=True)[1]], NONE),
+            "self_ns": samples.cpu * profile.is_own,
+            **{f"{name}_ns": getattr(samples, name) for name in ("idle", "user", "kernel", "asleep", "preempted")},
+            **{name: getattr(samples, name) for name in amounts},
+        }
