@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from attrs import evolve
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:  # These load on first use, so that `summarize` starts quickly
     from dualprof.query.database import Database
 
 __all__ = ["DualprofError", "Result", "Run", "Span", "Trace", "diff", "open", "scale", "tune"]
+_Result = TypeVar("_Result")
 
 
 def _as_html(result: object) -> str:
@@ -36,13 +37,11 @@ def _as_html(result: object) -> str:
     return fragment(result)
 
 
-def _show_in_notebooks(*kinds: type[Any]) -> None:
-    """It is done here, since results know nothing of reports."""
-    for kind in kinds:
-        kind._repr_html_ = _as_html
-
-
-_show_in_notebooks(Summary, Advice)
+def _shown(result: _Result) -> _Result:
+    """Lets a notebook show it. That is done here, since results know nothing of reports."""
+    kind: Any = type(result)
+    kind._repr_html_ = _as_html
+    return result
 
 
 class Run:
@@ -109,11 +108,11 @@ class Run:
     def summary(self, *, scheduler: str | None = None) -> Summary:
         """With the address of a Dask scheduler, its workers read the processes."""
         with using_scheduler(scheduler):
-            return summarize(self._recording)
+            return _shown(summarize(self._recording))
 
     def advice(self, *, scheduler: str | None = None) -> Advice:
         with using_scheduler(scheduler):
-            return advise(self._recording)
+            return _shown(advise(self._recording))
 
     def hotspots(
         self,
@@ -212,7 +211,7 @@ class Trace:
         """Of the runs of its latest `scale`; or else of all runs of its last command, by their threads."""
         from dualprof.experiments.scale import read
 
-        return read(self._stored, forecast)
+        return _shown(read(self._stored, forecast))
 
     def keep(self, count: int) -> None:
         """Drops all but the last `count` runs from the file."""
@@ -238,7 +237,7 @@ def diff(before: Run | Sequence[Run], after: Run | Sequence[Run]) -> "Diff":
     sides = [list(side) if isinstance(side, Sequence) else [side] for side in (before, after)]
     if not all(side and all(isinstance(run, Run) for run in side) for side in sides):
         raise TypeError("diff takes two runs, such as dualprof.open(path).run(), or two lists of runs")
-    return compare(*([run._recording for run in side] for side in sides))
+    return _shown(compare(*([run._recording for run in side] for side in sides)))
 
 
 def scale(
@@ -254,7 +253,7 @@ def scale(
     """Runs the program `repeat` times on each number of threads. An interruption gives what was measured until then."""
     from dualprof.experiments.scale import measure
 
-    return measure(_runner("scale", command, budget_ns, timeout_ns), Path(output), threads, repeat, forecast)
+    return _shown(measure(_runner("scale", command, budget_ns, timeout_ns), Path(output), threads, repeat, forecast))
 
 
 def tune(command: Sequence[str], *, budget_ns: int | None = None, timeout_ns: int | None = None) -> "Tuning":

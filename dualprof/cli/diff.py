@@ -5,7 +5,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from dualprof import api
 from dualprof.analyses.diff.changes import Change
-from dualprof.cli.options import add_format, whole_number
+from dualprof.cli.options import add_format, add_page, whole_number
 from dualprof.cli.pipes import reader_may_leave
 from dualprof.errors import DualprofError
 from dualprof.reports.data import print_json
@@ -42,6 +42,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--run", "--after-run", type=whole_number, metavar="N", help="the later run (default: latest)")
     parser.add_argument("--top", type=whole_number, metavar="N", help="rows in each table of the text (default: 20)")
     add_format(parser)
+    add_page(parser)
 
 
 def _choose(options: Namespace) -> tuple[list[api.Run], list[api.Run]]:
@@ -73,6 +74,11 @@ def _unclear(change: Change, limit: float) -> str:
 
 def execute(options: Namespace) -> int:
     diff = api.diff(*_choose(options))
+    if options.html is not None:
+        from dualprof.reports.page.diff import diff_page
+        from dualprof.reports.page.document import write
+
+        write(options.html, diff_page(diff, not options.no_source))
     with reader_may_leave():  # The gate's status does not depend on who reads.
         if options.format == "text":
             print_diff(diff, options.top)

@@ -34,3 +34,18 @@ def add_grouping(parser: ArgumentParser) -> None:
         default="stream",
         help="device work (default: stream)",
     )
+
+
+def add_no_source(parser: ArgumentParser) -> None:
+    parser.add_argument("--no-source", action="store_true", help="leave all source text out of the page")
+
+
+def add_page(parser: ArgumentParser) -> None:
+    parser.add_argument("--html", type=_page_name, metavar="PAGE.html", help="also write a page")
+    add_no_source(parser)
+
+
+def _page_name(text: str) -> str:
+    if text.endswith(".db"):
+        raise ArgumentTypeError(f"expected the name of the page, such as page.html, not the trace {text!r}")
+    return text

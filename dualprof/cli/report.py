@@ -1,5 +1,6 @@
 from argparse import ArgumentParser, Namespace
 
+from dualprof.cli.options import add_no_source
 from dualprof.cli.sources import add_sources, open_run
 from dualprof.cli.times import add_stretch
 from dualprof.errors import DualprofError
@@ -9,7 +10,7 @@ def configure(parser: ArgumentParser) -> None:
     add_sources(parser, scheduler=False)
     parser.add_argument("-o", "--output", default="report.html", metavar="PAGE.html", help="default: report.html")
     add_stretch(parser)
-    parser.add_argument("--no-source", action="store_true", help="leave all source text out of the page")
+    add_no_source(parser)
 
 
 def execute(options: Namespace) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from dualprof import api
 from dualprof.cli.experiment import add_program, program_in, repeat_count, start_runner
-from dualprof.cli.options import whole_number
+from dualprof.cli.options import add_page, whole_number
 from dualprof.cli.run import output_path
 from dualprof.errors import DualprofError
 from dualprof.experiments import scale
@@ -41,6 +41,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--forecast", type=_thread_counts, default=[], metavar="LIST", help="thread counts to forecast, as in 8,64")
     add("--repeat", type=repeat_count, metavar="N", help=f"runs of each count (default: {scale.DEFAULT_REPEATS})")
     add("--top", type=whole_number, default=5, metavar="N", help="constructs in the text (default: 5)")
+    add_page(parser)
     add_program(parser, budget="no limit", timeout="ten times the slowest so far, and a minute")
     parser.set_defaults(parse_again=parser.parse_args)
 
@@ -49,6 +50,8 @@ def execute(options: Namespace) -> None:
     if options.program and options.program[0].endswith(".db"):  # a trace, named as other commands take it
         options = options.parse_again(["-o", *options.program], options)
     path, program = Path(output_path(options.output)), program_in(options)
+    if path.suffix.lower() == ".html":
+        raise DualprofError(f"-o names the trace; for a page, use --html {options.output}")
     if program and re.fullmatch(r"[0-9,]+", program[0]):
         raise DualprofError(f"{program[0]} is no program; separate thread counts with commas, as in 1,2,4")
     if program or options.threads or options.repeat or not (path.exists() or path.name != "scale.db"):
@@ -62,3 +65,8 @@ def execute(options: Namespace) -> None:
         print_json(scaling)
     else:
         print_scaling(scaling, options.top)
+    if options.html is not None:  # last, so that a page that cannot be written costs no result
+        from dualprof.reports.page.document import write
+        from dualprof.reports.page.scaling import scaling_page
+
+        write(options.html, scaling_page(scaling, not options.no_source))

@@ -209,6 +209,12 @@ class Recording:
     def wall_ns(self) -> int:
         return max((process.end_ns for process in self.processes), default=0)
 
+    @property
+    def built_ns(self) -> int:
+        """Since 1970. A source file that is newer is not the one that was compiled."""
+        newest_ns = max((process.built_ns for process in self.processes), default=0)
+        return min(newest_ns or self.started_ns, self.started_ns)
+
     def stretch(self, start_ns: int | None, end_ns: int | None) -> tuple[int, int]:
         """The first and last nanosecond that a user chose. Without an end, that is later than any event."""
         start, end = max(int(start_ns or 0), 0), int(min(2**62 if end_ns is None else end_ns, 2**62))

@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Callable, Sequence
+from itertools import groupby, islice
+
+from attrs import frozen
 
 from dualprof.analyses.diff import Diff, Side
 from dualprof.analyses.diff.changes import SHORTEST_JUDGED_NS, Change, interval, place_of
 from dualprof.analyses.diff.functions import FunctionChange
 from dualprof.analyses.diff.pairing import Group, Partners
-from dualprof.analyses.noise import spread
+from dualprof.analyses.noise import Estimate, spread
 from dualprof.reports.data import print_csv
 from dualprof.reports.terminal import Cell, Terminal, command_line, shortened
 from dualprof.units import NOT_OBSERVABLE, duration, percent, percent_change, size
@@ -17,6 +20,8 @@ _MOST_CHANGES = 4
 _NOTABLE_GROWTH = 0.05  # two runs of one program often differ by less
 _NOTABLE_PROVEN_GROWTH = 0.01
 _CSV_COLUMNS = ("model", "file", "line", "name", "count", "total_ns", "wait_ns", "bytes")
+TITLES = {"lost": "Lost", "gained": "Gained", "moved": "May have moved"}
+_STYLES = {"lost": "red", "gained": "green", "moved": "", "slight": "dim"}
 
 _Measure = Callable[[Group, Side], int | None]
 
@@ -39,7 +44,7 @@ def _moved(kind: str) -> _Measure:
     )
 
 
-_COLUMNS: dict[str, tuple[_Measure, Callable[[int | None], str]]] = {
+COLUMNS: dict[str, tuple[_Measure, Callable[[int | None], str]]] = {
     "count": (lambda group, _: group.lead.count, _number),
     "time": (lambda group, _: group.lead.total_ns, duration),
     "wait": (lambda group, _: group.lead.wait_ns, duration),
@@ -70,25 +75,39 @@ def _notable(changes: Sequence[Change]) -> list[Change]:
     return list(filter(is_notable, changes))
 
 
-def _print_verdict(terminal: Terminal, diff: Diff) -> None:
-    """The first line is the worst loss; or the best gain, if the run got faster and copies no more."""
-    losses, gains, moved = map(_notable, (diff.losses, diff.gains, diff.moved))
-    parts = [("Lost: ", "bold red", losses), ("Gained: ", "bold green", gains)]
-    if diff.after.wall_ns < diff.before.wall_ns and not any(loss.measure.endswith("bytes") for loss in losses):
-        parts.reverse()
-    for label, style, changes in (*parts, ("May have moved: ", "bold", moved)):
-        for change in changes[:_MOST_CHANGES]:
-            terminal.line((label, style), change.message)
+def verdicts(diff: Diff) -> list[tuple[str, Change]]:
+    """By keys of TITLES. First comes the worst loss; or the best gain, if the run got faster and copies no more."""
+    parts = {"lost": _notable(diff.losses), "gained": _notable(diff.gains), "moved": _notable(diff.moved)}
+    if diff.after.wall_ns < diff.before.wall_ns and not any(loss.measure.endswith("bytes") for loss in parts["lost"]):
+        parts = {"gained": [], **parts}
+    return [(verdict, change) for verdict, changes in parts.items() for change in changes]
+
+
+def wall_change(diff: Diff) -> Change | None:
+    return next((each for each in (*diff.losses, *diff.gains, *diff.unchanged) if each.measure == "wall_ns"), None)
+
+
+def closing_words(diff: Diff) -> tuple[str, str] | None:
+    """A title and a text, where the verdicts do not say it all."""
     if not diff.after.complete:
-        terminal.line(("No gain is judged: ", "bold"), "the later run did not finish")
-    elif not (losses or gains or moved) and diff.noise is not None:
-        whole = next((each for each in diff.unchanged if each.measure == "wall_ns" and each.estimate), None)
-        terminal.line(
-            ("Unchanged: ", "bold"), "no time differs beyond the noise" + f"; {whole and whole.message}" * bool(whole)
+        return "No gain is judged", "the later run did not finish"
+    if verdicts(diff):
+        return None
+    if diff.noise is not None:
+        whole = wall_change(diff)
+        return "Unchanged", "no time differs beyond the noise" + (
+            f"; {whole.message}" if whole and whole.is_noise else ""
         )
-    elif not (losses or gains or moved):
-        judged = f"no matched construct of {duration(SHORTEST_JUDGED_NS)} or more changed by {_NOTABLE_GROWTH:.0%}"
-        terminal.line(("No clear change: ", "bold"), judged)
+    shortest = duration(SHORTEST_JUDGED_NS)
+    return "No clear change", f"no matched construct of {shortest} or more changed by {_NOTABLE_GROWTH:.0%}"
+
+
+def _print_verdict(terminal: Terminal, diff: Diff) -> None:
+    for verdict, own in groupby(verdicts(diff), key=lambda pair: pair[0]):
+        for _, change in islice(own, _MOST_CHANGES):
+            terminal.line((f"{TITLES[verdict]}: ", f"bold {_STYLES[verdict]}".strip()), change.message)
+    if closing := closing_words(diff):
+        terminal.line((f"{closing[0]}: ", "bold"), closing[1])
 
 
 def _print_runs(terminal: Terminal, diff: Diff) -> None:
@@ -97,7 +116,7 @@ def _print_runs(terminal: Terminal, diff: Diff) -> None:
     rows: list[list[Cell]] = [
         [
             label,
-            _run_numbers(side.runs),
+            run_numbers(side.runs),
             duration(side.wall_ns),
             *[percent(spread(side.walls_ns))] * repeated,
             f"{side.processes:,} x {side.threads:,}" if side.processes > 1 else f"{side.threads:,}",
@@ -132,26 +151,41 @@ def _print_functions(terminal: Terminal, changes: Sequence[FunctionChange], top:
     terminal.table(["function", ">change", ">before", ">after", "location"], rows)
 
 
-def _run_numbers(runs: Sequence[int]) -> str:
+def run_numbers(runs: Sequence[int]) -> str:
     if len(runs) == 1:
         return str(runs[0])
     return f"{runs[0]}-{runs[-1]}" if runs[-1] - runs[0] < len(runs) else f"{len(runs)} of {runs[0]}-{runs[-1]}"
 
 
-def _growth(diff: Diff, old: Group, new: Group) -> tuple[Cell, Cell]:
-    """The change, and its interval."""
-    before, after = old.lead.total_ns, new.lead.total_ns
-    if not before or after is None or old.only_queues != new.only_queues:
-        return "", ""
-    for changes, style in ((diff.losses, "red"), (diff.gains, "green"), (diff.moved, ""), (diff.unchanged, "dim")):
+@frozen
+class Growth:
+    """Of a construct's time."""
+
+    text: str = ""
+    verdict: str = "slight"  # or a key of TITLES
+    value: float | None = None
+    estimate: Estimate | None = None
+
+    @property
+    def interval(self) -> str:
+        return interval(self.estimate.low, self.estimate.high) if self.estimate else ""
+
+
+def growth_of(diff: Diff, old: Group | None, new: Group | None) -> Growth:
+    if not old or not new or not old.lead.total_ns or new.lead.total_ns is None or old.only_queues != new.only_queues:
+        return Growth()
+    judged = {"lost": diff.losses, "gained": diff.gains, "moved": diff.moved, "slight": diff.unchanged}
+    for verdict, changes in judged.items():
         for change in (each for each in changes if each.construct is new.lead):
-            within = (interval(change.estimate.low, change.estimate.high) if change.estimate else "", "dim")
-            shown = percent_change(change.after / max(change.before, 1) - 1)
+            value = change.after / max(change.before, 1) - 1
             if change.is_noise or not _notable([change]):
-                return ("unchanged" if change.is_noise else shown, "dim"), within
-            return (shown, style) if style else "moved?", within
+                return Growth(
+                    "unchanged" if change.is_noise else percent_change(value), "slight", value, change.estimate
+                )
+            return Growth("moved?" if verdict == "moved" else percent_change(value), verdict, value, change.estimate)
     # Among repeats, a figure without an interval would pass for a proven one.
-    return (percent_change(after / before - 1) if diff.noise is None else "", "dim"), ""
+    value = new.lead.total_ns / old.lead.total_ns - 1
+    return Growth(percent_change(value), value=value) if diff.noise is None else Growth()
 
 
 def _print_groups(terminal: Terminal, diff: Diff, title: str, groups: Sequence[Partners], top: int) -> None:
@@ -166,12 +200,13 @@ def _print_groups(terminal: Terminal, diff: Diff, title: str, groups: Sequence[P
         if group
     ]
     columns = {
-        name: column for name, column in _COLUMNS.items() if any(column[0](group, side) for _, _, group, side in lines)
+        name: column for name, column in COLUMNS.items() if any(column[0](group, side) for _, _, group, side in lines)
     }
     change = [">change", *[">interval"] * (diff.noise is not None)] if all(groups[0]) else [""]
     rows: list[list[Cell]] = []
     for partners, label, group, side in lines:
         lead, is_second = group.lead, label == "after" and all(partners)
+        growth = growth_of(diff, *partners) if is_second else Growth()
         first_kind = (partners[0] or group).lead.kind
         named = f" {lead.name}" if lead.name and lead.kind != "kernel" else ""
         rows.append(
@@ -179,7 +214,7 @@ def _print_groups(terminal: Terminal, diff: Diff, title: str, groups: Sequence[P
                 "" if is_second else shortened(lead.function or "unknown", 40),
                 "" if is_second and lead.kind == first_kind else shortened(lead.kind + named, 28),
                 ("only " * (not all(partners)) + label + ", queued" * group.only_queues, "dim"),
-                *(_growth(diff, partners[0], group) if is_second and partners[0] else ("", ""))[: len(change)],
+                *[(growth.text, _STYLES[growth.verdict]), (growth.interval, "dim")][: len(change)],
                 *(show(measure(group, side)) for measure, show in columns.values()),
                 shortened(place_of(lead.location), 40),
             ]

@@ -6,24 +6,26 @@ from dualprof.units import duration, percent, plural
 
 _NOTABLE_LOSS = 0.02  # of the wall time on the most threads
 _MOST_COLUMNS = 8
+_FACTORS = ("parallel", "serial", "load_balance", "scheduling")
+POINT_COLUMNS = [">threads", "", ">wall", "range", ">speed-up"]
+POINT_COLUMNS += [f">{name.replace('_', ' ')}" for name in (*_FACTORS, "computation")]
 
 
 def print_scaling(scaling: Scaling, top: int) -> None:
     terminal = Terminal()
-    terminal.paragraph(("Best: ", "bold green"), _verdict(scaling))
+    terminal.paragraph(("Best: ", "bold green"), verdict(scaling))
     terminal.heading(f"Scaling of {command_line(scaling.command, 80)}")
-    factors = [">parallel", ">serial", ">load balance", ">scheduling", ">computation"]
-    terminal.table([">threads", "", ">wall", "range", ">speed-up", *factors], map(_row, scaling.points))
+    terminal.table(POINT_COLUMNS, map(point_row, scaling.points))
     if len(scaling.points) > 1:
         _print_constructs(terminal, scaling, top)
     terminal.notices(scaling.warnings)
 
 
-def _verdict(scaling: Scaling) -> str:
+def verdict(scaling: Scaling) -> str:
     def figures(threads: int) -> str:
         point, first = next(point for point in scaling.points if point.threads == threads), scaling.points[0]
         gain = f", {point.speedup:.2f} times as fast as on {first.threads}" * (point is not first)
-        return f"{plural(threads, 'thread')} ({_time(point.wall_ns, point.measured)}{gain})"
+        return f"{plural(threads, 'thread')} ({marked_time(point.wall_ns, point.measured)}{gain})"
 
     if scaling.best_threads == scaling.best_measured_threads:
         return figures(scaling.best_threads)
@@ -32,18 +34,17 @@ def _verdict(scaling: Scaling) -> str:
     )
 
 
-def _time(ns: int, measured: bool) -> str:
+def marked_time(ns: int, measured: bool) -> str:
     return "~" * (not measured) + duration(ns)
 
 
-def _row(point: Point) -> list[Cell]:
-    names = ("parallel", "serial", "load_balance", "scheduling")
-    factors = [*(getattr(point.efficiency, name, None) for name in names), point.computation]
+def point_row(point: Point) -> list[Cell]:
+    factors = [*(getattr(point.efficiency, name, None) for name in _FACTORS), point.computation]
     source = plural(len(point.runs), "run") + ", crowded" * point.crowded if point.measured else "forecast"
     return [
         f"{point.threads:,}",
         (source, "yellow" if point.crowded else "dim" if point.measured else "cyan"),
-        _time(point.wall_ns, point.measured),
+        marked_time(point.wall_ns, point.measured),
         f"{duration(point.low_ns)} to {duration(point.high_ns)}" * (len(point.runs) != 1),
         f"{'~' * (not point.measured)}{point.speedup:.2f}",
         *(percent(factor) if point.measured else "" for factor in factors),
@@ -54,9 +55,13 @@ def _name(construct: ConstructScaling) -> str:
     return "outside regions" if construct.kind == "serial" else shortened(str(construct.location), 50)
 
 
-def _print_constructs(terminal: Terminal, scaling: Scaling, top: int) -> None:
+def limits_of(scaling: Scaling) -> list[ConstructScaling]:
     least_ns = _NOTABLE_LOSS * scaling.points[-1].wall_ns
-    limits = [construct for construct in scaling.constructs if construct.cause and construct.lost_ns > least_ns]
+    return [construct for construct in scaling.constructs if construct.cause and construct.lost_ns > least_ns]
+
+
+def _print_constructs(terminal: Terminal, scaling: Scaling, top: int) -> None:
+    limits = limits_of(scaling)
     if not limits:
         terminal.heading("Every construct scales")
         return
@@ -65,7 +70,7 @@ def _print_constructs(terminal: Terminal, scaling: Scaling, top: int) -> None:
     counts = [counts[0], *counts[1:][-_MOST_COLUMNS + 1 :]]
     rows = []
     for number, construct in enumerate(limits[:top], 1):
-        times = {point.threads: _time(point.time_ns, point.measured) for point in construct.points}
+        times = {point.threads: marked_time(point.time_ns, point.measured) for point in construct.points}
         figures = [*(times.get(count, "-") for count in counts), duration(construct.lost_ns)]
         rows.append([f"{number}.", _name(construct), *figures, str(construct.scales_to or ""), construct.cause or ""])
     terminal.table(["", "construct", *(f">on {count}" for count in counts), ">lost", ">scales to", "cause"], rows)

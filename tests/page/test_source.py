@@ -101,3 +101,13 @@ def test_much_source_keeps_to_its_room(tmp_path, monkeypatch):
     assert [text in held for text in ("file 0 line 1;", "file 1 line 1;", "file 1 line 300;")] == [True, False, True]
     assert "file 19" not in held
     assert "no room left" in held
+
+
+def test_a_place_in_a_message_is_a_link_if_it_can_mean_only_one_file():
+    known = sources.Sources(0, True)
+    for path in ("/a/f.c", "/a/g.c", "/b/g.c"):
+        known.place(Location(file=path, line=1))
+    text = "at f.c:~7, not g.c:2 (h.c:3) or 12:30 (f.c:9)."
+    parts = list(known.links_in(text))
+    assert "".join(part for part, _ in parts) == text
+    assert [link.split("&")[0] for _, link in parts if link] == ["#line=f.c:7", "#line=f.c:9"]

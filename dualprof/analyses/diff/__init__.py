@@ -28,6 +28,7 @@ class Side:
     download_bytes: int | None
     runs: tuple[int, ...] = ()  # the repeats that count; `run` is the last, and the figures are typical of all
     walls_ns: tuple[int, ...] = ()  # of each
+    built_ns: int = field(default=0, repr=False, metadata={"json": False})
 
 
 @frozen
@@ -113,6 +114,7 @@ def _side(repeats: Repeats, caveats: Sequence[Notice]) -> Side:
         download_bytes=moved("download"),
         runs=tuple(run.number for run in repeats.runs),
         walls_ns=tuple(repeats.walls_ns),
+        built_ns=repeats.latest.built_ns,
     )
 
 

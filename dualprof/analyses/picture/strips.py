@@ -7,7 +7,7 @@ from dualprof.analyses.picture.bars import Bars, in_rows
 from dualprof.analyses.picture.occupancy import Occupancy
 from dualprof.analyses.picture.waits import Path, RegionWaits
 from dualprof.correlate import Window
-from dualprof.model import NO_STREAM, NONE, WORK_KINDS, Column, Field, Kind, Operations, Process, State, among
+from dualprof.model import NO_STREAM, NONE, WORK_KINDS, Column, Field, Kind, Operations, Process, State, Timing, among
 from dualprof.model.offload import stream_name
 from dualprof.model.rows import look_up, pick, starts_of_runs
 from dualprof.passes import Pass
@@ -59,6 +59,7 @@ class Draw(Pass[Strips]):
             np.argsort(self._threads) // self._per_lane,
         )
         self._streams: dict[tuple[int, int], int] = {}
+        self._timed_on_host: set[int] = set()  # lanes
         lanes = self._thread_lanes + plan.device_lanes * process.has(*WORK_KINDS)
         self._occupancy = Occupancy(lanes, plan.bins, plan.start_ns, plan.end_ns)
         self._max_bars = int(plan.spans_per_event * process.timeline_events)
@@ -96,6 +97,7 @@ class Draw(Pass[Strips]):
             own = operations.device == device
             streams, which = np.unique(operations.stream[own], return_inverse=True)
             lanes[own] = np.array([self._stream_lane(device, stream) for stream in streams.tolist()])[which]
+        self._timed_on_host.update(np.unique(lanes[operations.timing == Timing.HOST]).tolist())
         states = np.where(operations.kind == int(Kind.KERNEL), State.DEVICE, State.COPY)
         self._occupancy.add(lanes, states, operations.start, operations.end)
         figures = (operations.start, operations.end, operations.end - operations.start, operations.bytes.clip(0))
@@ -122,7 +124,9 @@ class Draw(Pass[Strips]):
         streams = sorted((key, lane) for key, lane in self._streams.items())
         strips = [self._thread_strip(lane) for lane in range(self._thread_lanes)]
         for lane in dict.fromkeys(lane for _, lane in streams):
-            strips.append(self._strip(lane, *self._stream_names([key for key, own in streams if own == lane]), 0))
+            name, detail = self._stream_names([key for key, own in streams if own == lane])
+            times = "with times that the host saw" if lane in self._timed_on_host else "the device's own times"
+            strips.append(self._strip(lane, name, ", ".join(filter(None, (detail, times))), 0))
         return Strips(strips, self._unplaced, self._waits.on_the_clock())
 
     def _thread_strip(self, lane: int) -> Strip:

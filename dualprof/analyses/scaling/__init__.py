@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import median, median_low
 
-from attrs import frozen
+from attrs import field, frozen
 
 from dualprof.analyses import noise
 from dualprof.analyses.advice import Efficiency, advise
@@ -52,6 +52,7 @@ class Scaling:
     points: tuple[Point, ...]  # by threads
     constructs: tuple[ConstructScaling, ...]  # the largest loss first
     warnings: tuple[Notice, ...]
+    built_ns: int = field(default=0, repr=False, metadata={"json": False})
 
 
 class _Forecaster:
@@ -118,6 +119,7 @@ def find_scaling(runs: Mapping[int, Sequence[Recording]], forecast: Sequence[int
         points=tuple(points),
         constructs=tuple(sorted(_constructs(forecaster, points), key=lambda construct: -construct.lost_ns)),
         warnings=(*_of_runs(central, models, walls), *(_of_forecasts(forecaster, wanted, cores) if wanted else ())),
+        built_ns=min(own[0].built_ns for own in central.values()),
     )
 
 

@@ -32,7 +32,7 @@ def run_page(
     advice, picture = advise(recording, results), assemble(recording.processes, plan, results.of(Draw))
     summary = summarize(recording, results, advice)
     calls = gather_calls(recording.processes, results.of(WeighInSteps))
-    sources = Sources.of(recording, with_source)
+    sources = Sources(recording.built_ns, with_source)
     mark_lines(sources, summary, advice)
     yield from render(
         "run.html",

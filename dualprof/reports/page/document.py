@@ -1,6 +1,7 @@
 """Fills the templates, and puts the styles and scripts into the one file."""
 
 import base64
+import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from dualprof.reports.terminal import command_line, moment, printable, shortened
 
 _FOLDER = Path(__file__).parent
 _LONGEST_TEXT = 1200
+MOST_ROWS = 500
 
 
 def write(output: str, page: Iterable[str]) -> None:
@@ -59,8 +61,10 @@ def render(template: str, sources: Sources | None, **values: object) -> Iterator
         duration=units.duration,
         size=units.size,
         percent=units.percent,
+        percent_change=units.percent_change,
+        product=math.prod,
         plural=units.plural,
-        number="{:,}".format,
+        number=lambda count: units.NOT_OBSERVABLE if count is None else f"{count:,}",
         short=lambda text, width=120: shortened(printable(str(text)), width),
         command_line=command_line,
         moment=moment,
@@ -68,6 +72,11 @@ def render(template: str, sources: Sources | None, **values: object) -> Iterator
         stream_name=lambda lane: lane_name(lane, "stream"),
     )
     environment.globals.update(
-        sources=sources, asset=_asset, modules=_modules, construct_columns=CONSTRUCT_COLUMNS, most_rows=500, few=100
+        sources=sources,
+        asset=_asset,
+        modules=_modules,
+        construct_columns=CONSTRUCT_COLUMNS,
+        most_rows=MOST_ROWS,
+        few=100,
     )
     return environment.get_template(template).generate(values)

@@ -2,9 +2,13 @@
 
 from html import escape
 
+from dualprof.analyses.diff import Diff
+from dualprof.analyses.scaling import Scaling
 from dualprof.model import Recording
 from dualprof.reports.page import run_page
+from dualprof.reports.page.diff import diff_page
 from dualprof.reports.page.document import render
+from dualprof.reports.page.scaling import scaling_page
 
 
 def framed_page(recording: Recording) -> str:
@@ -15,6 +19,10 @@ def framed_page(recording: Recording) -> str:
 
 
 def fragment(result: object) -> str:
-    """Plain HTML, which needs no script. The template has the name of the result's class."""
+    """Plain HTML, which needs no script."""
+    if isinstance(result, Diff):
+        return "".join(diff_page(result, in_notebook=True))
+    if isinstance(result, Scaling):
+        return "".join(scaling_page(result, in_notebook=True))
     name = type(result).__name__.lower()
     return "".join(render(f"notebook/{name}.html", None, **{name: result}))

@@ -1,15 +1,17 @@
 """The page's links to source lines, and the files that they open."""
 
 import os
+import re
 import zlib
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import PurePath
 from urllib.parse import quote, urlencode
 
 from attrs import define, field
 from markupsafe import Markup
 
-from dualprof.model import Location, Recording
+from dualprof.model import Location
 from dualprof.quoting import printable
 from dualprof.reports.page.packing import label, pack
 from dualprof.symbols.image import is_fortran
@@ -20,6 +22,7 @@ _ROOM = 1_500_000
 _LARGEST_WHOLE_FILE = 2 << 20
 _LARGEST_FILE = 64 << 20
 _LINES_AROUND = 20
+_PLACE_IN_TEXT = re.compile(r"([^\s(,;]+):~?([0-9]{1,9})\b")
 
 
 @define
@@ -40,11 +43,7 @@ class Sources:
         self._files: dict[str, _File] = {}
         self._names: set[str] = set()
         self._with_constructs: set[str] = set()
-
-    @classmethod
-    def of(cls, recording: Recording, with_text: bool) -> "Sources":
-        built_ns = max((process.built_ns for process in recording.processes), default=0)
-        return cls(min(built_ns or recording.started_ns, recording.started_ns), with_text)
+        self._paths_by_name: dict[str, list[str]] = defaultdict(list)
 
     def place(self, location: Location) -> str:
         """What stands for it in the page's address: `name:line`, if it has a line."""
@@ -61,10 +60,20 @@ class Sources:
         selection = {"line": place, "place": place if selects else "", "kind": kind, "name": label(name)}
         return "#" + urlencode(selection, safe=":/", quote_via=quote)
 
+    def links_in(self, text: str) -> Iterator[tuple[str, str | None]]:
+        """A message's parts. Each `name:line` that can only mean one of the known files has its link."""
+        done = 0
+        for found in _PLACE_IN_TEXT.finditer(text):
+            if len(paths := self._paths_by_name.get(found[1], [])) == 1:
+                yield text[done : found.start()], None
+                yield found[0], self.link(Location(file=paths[0], line=int(found[2])))
+                done = found.end()
+        yield text[done:], None
+
     def mark(self, location: Location, **facts: object) -> None:
         """Puts something beside a line."""
         place = self.place(location)
-        if "construct" in facts:
+        if "kind" in facts:
             self._with_constructs.add(place)
         if location.file and location.line:
             self._files[location.file].marks[location.line].append(facts)
@@ -76,6 +85,7 @@ class Sources:
             name = next((each for each in endings if each not in self._names), f"{len(self._names)}/{printable(path)}")
             grammar = "fortran" if is_fortran(path, language) else "python" if path.endswith((".py", ".pyx")) else "cpp"
             self._names.add(name)
+            self._paths_by_name[os.path.basename(path)].append(path)
             self._files[path] = _File(name, path, grammar)
         return self._files[path]
 

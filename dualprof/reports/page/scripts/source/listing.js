@@ -30,7 +30,7 @@ const prose = (text) => text.split("`").map((part, index) => (index % 2 ? elemen
 function markElement(mark) {
   if (mark.finding) {
     const others = mark.others ? `, with ${number(mark.others)} more like it` : "";
-    const title = element("summary", {}, `${mark.finding}: saves ${duration(mark.saving)}${others}`);
+    const title = element("summary", {}, `${mark.finding}: ${mark.verb ?? "saves"} ${duration(mark.saving)}${others}`);
     return element("details", {}, title, ...prose(mark.fix));
   }
   const figures = [

@@ -20,7 +20,9 @@ export function paint(view) {
     const top = lane.top - scroll;
     if (top + lane.height < AXIS || top > view.height) continue;
     paintName(context, view, lane, top);
+    context.fillStyle = theme.sunk;
     if (lane.band) paintBand(context, view, lane, top);
+    else context.fillRect(view.gutter, top, view.plot, lane.height + 1);
     if (!lane.open) continue;
     const inSight = lane.rows.slice(Math.max(depthAt(lane, scroll), 0), depthAt(lane, scroll + view.height) + 1);
     for (const row of inSight) paintRow(context, view, row);
