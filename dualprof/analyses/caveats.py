@@ -99,6 +99,8 @@ def _empty(processes: Sequence[Process]) -> Iterator[Notice]:
         reason = "the other warnings give the cause"
     else:
         reason = "the program started its runtime but ran none. `dualprof doctor PROGRAM` says what can be seen"
+        if any(process.sample_period_ns for process in processes):
+            reason = f"all time is serial, and only the samples show what it is; {reason}"
     yield Notice("empty", f"no construct was recorded: {reason}")
 
 

@@ -4,7 +4,8 @@ import re
 import weakref
 from collections.abc import Mapping, Sequence
 from enum import Enum, auto
-from functools import cache
+from functools import cache, cached_property
+from itertools import takewhile
 
 import numpy as np
 from attrs import evolve, frozen
@@ -64,11 +65,17 @@ class CallPath:
     def leaf(self) -> Frame:
         return self.frames[-1] if self.frames else Frame("[unknown]", is_library=True)
 
-    @property
+    @cached_property
     def user_frame(self) -> Frame:
         """The innermost that the user can change: with a line if any has one."""
         own = [frame for frame in reversed(self.frames) if not frame.is_library]
         return next((frame for frame in own if frame.line), own[0] if own else self.leaf)
+
+    @cached_property
+    def call(self) -> str:
+        """What the user's frame calls; empty if it runs itself."""
+        below = list(takewhile(self.user_frame.__ne__, reversed(self.frames)))
+        return below[-1].function if below else ""
 
 
 _ROOT = CallPath(is_starting=True)
@@ -149,11 +156,13 @@ def _step(outer: CallPath, frame: StoredFrame) -> CallPath:
     if party is Party.LANGUAGE:
         return _enter_library(outer, frame, name, levels[0].function)
     name = re.sub(r"^(?:P?MPI|p?mpi|ompi)_(.+?)(_f|_f08)?$", lambda call: f"MPI_{call[1].capitalize()}", name)
-    return CallPath((*outer.frames, _library_frame(name, frame)), Party.MPI)
+    purpose = Purpose.IO if name.startswith("MPI_File_") else Purpose.OTHER
+    return CallPath((*outer.frames, _library_frame(name, frame)), Party.MPI, purpose)
 
 
 def _library_frame(name: str, frame: StoredFrame) -> Frame:
-    return Frame(name or f"[{frame.module}]", frame.module, is_library=True)
+    module = None if frame.party is Party.PROFILER else frame.module  # Our wrapper stands for another's function.
+    return Frame(name or f"[{frame.module}]", module, is_library=True)
 
 
 def _enter_library(outer: CallPath, frame: StoredFrame, name: str, symbol: str) -> CallPath:

@@ -61,9 +61,12 @@ def print_advice(advice: Advice, top: int | None = None) -> None:
         if any(notice.code in _BLINDING for notice in advice.warnings):
             terminal.line("No findings, but this run cannot show that the program is clean: see the notes.")
         else:
-            terminal.line(("This run is clean", "bold green"), f": no cause costs {MIN_SHARE:.0%} of it or more.")
+            verdict = "This run is clean" + " of waiting and overheads" * bool(advice.work)
+            terminal.line((verdict, "bold green"), f": no cause costs {MIN_SHARE:.0%} of it or more.")
     if sum(finding.saving_ns for finding in advice.findings) < _LARGE_SHARE * advice.wall_ns:
         print_top_hotspots(terminal, advice.hotspots[:DEFAULT_TOP], advice.cpu_ns)
+        if advice.work:
+            terminal.paragraph("  ", f"{advice.work} To gain more, make that code faster, or run it less.")
     terminal.notices(advice.warnings)
 
 

@@ -12,6 +12,7 @@ _LIBRARY_ROUTINE = re.compile(r"omp_|ompx_|acc_|kmp_|llvm_omp_|mpi_|P?MPI_")
 _LONGEST_CALL = 16
 _LONGEST_TAIL_CHAIN = 4
 _CREATOR_REACH = 200
+_STUB_ALIGNMENT = 16
 _LOADS = (Use.LOAD, Use.ARGUMENT)
 
 
@@ -128,6 +129,10 @@ class CallGraph:
             elif not through_slot and self._image.code(target, 1):
                 edges.append(Edge(end, use, "", None))
         return edges
+
+    def stub_around(self, address: int) -> str | None:
+        """The import that the stub with this instruction jumps to."""
+        return self._stub_name(address - address % _STUB_ALIGNMENT)
 
     def _stub_name(self, address: int) -> str | None:
         if address not in self._stubs:

@@ -75,6 +75,8 @@ class _Reader:
 
     def levels(self, offset: int, depth: int = 0) -> tuple[Level, ...]:
         levels = self._from_symbolic(offset) or self._from_pyelftools(offset)
+        if not levels and (imported := self._graph.stub_around(offset)):
+            return (Level(f"{_named(imported, False)[0]}@plt"),)
         if levels and levels[0].is_body and not levels[0].function and depth < _DEEPEST_NESTING:
             levels[0] = levels[0]._replace(function=self._creator(offset, depth))
         return tuple(levels)

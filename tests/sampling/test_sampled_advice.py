@@ -4,6 +4,7 @@ import pytest
 
 from dualprof.model import Kind
 from dualprof.model.format import SampleFlag
+from dualprof.reports.advice import print_advice
 from tests.support.advice import advice_of, found, savings
 from tests.support.samples import SampledProgram
 
@@ -43,10 +44,17 @@ def test_memory_that_is_touched_again_and_again_is_one_finding(tmp_path):
     advice = faulting(tmp_path, peak_pages=20_000)
     first = advice.findings[0]
     assert savings(advice)[0] == ("page_faults", 30, 48)  # The first step's fifth stays.
-    assert [(place.function, place.line) for place in first.also] == [("release", 40)]
-    assert "given back in release (program.c:40)" in first.message
+    assert "given back in main (program.c:12)" in first.message
     assert "MALLOC_TRIM_THRESHOLD_" in first.fix
+    assert "ARENA" not in first.fix
     assert "serial" not in [finding.kind for finding in advice.findings]
+
+
+@pytest.mark.parametrize(("call", "advised"), [("free", "MALLOC_ARENA_MAX=1`."), ("munmap", "being zero.")])
+def test_settings_for_malloc_are_those_that_can_work(program, call, advised):
+    even_region(program, 40, kernel=0.5, page_faults=500)
+    even_region(program, 4, f"main:10 main*:12 libc/{call}", kernel=1, flags=CALL)
+    assert advice_of(program).findings[0].fix.endswith(advised)
 
 
 def test_memory_that_is_touched_once_counts_only_if_that_takes_long(tmp_path):
@@ -76,7 +84,43 @@ def test_serial_code_beside_output_is_named_and_no_time_counts_twice(program):
     )
     assert savings(advice) == [("io", 20, 40), ("serial", 10, 30)]
     assert "sort_cells (program.c:50) 75% and pack (program.c:60) 25%" in advice.findings[1].message
-    assert advice.findings[1].fix.startswith("In sort_cells and pack, put")
+    assert advice.findings[1].fix.startswith("In sort_cells and pack, or around the call in main (program.c:6), put")
+
+
+@pytest.mark.parametrize(("call", "advised"), [("qsort", "Sort in"), ("memset", "Leave out"), ("rand", "Draw the")])
+def test_a_directive_is_not_advised_for_a_librarys_loop(program, call, advised):
+    (finding,) = between_regions(program, lambda: program.run(program.main, f"main:5 libc/{call}", 40)).findings
+    assert f"main (program.c:5) 100%, mostly in {call}." in finding.message
+    assert finding.fix.startswith(advised)
+
+
+def test_files_that_are_written_through_mpi_are_output(program):
+    def write():
+        with program.main.span(Kind.MPI, 20, name="MPI_File_write_all"):
+            program.run(program.main, "main:5 dump:20 mpi/PMPI_File_write_all libc/pwrite", 40, kernel=0.5)
+
+    advice = between_regions(program, write)
+    assert savings(advice) == [("io", 20, 40)]
+    assert "collective" in advice.findings[0].fix
+
+
+@pytest.mark.parametrize("preempted_us", [0, 900])
+def test_imbalance_names_the_late_code_and_a_lost_core(program, preempted_us):
+    with program.region(10) as team:
+        program.run(team[0], "main:10 main*:11 shared:40", 10, inside=REGION)
+        program.run(team[1], "main:10 main*:12 late:50", 50, inside=REGION, preempted_us=preempted_us)
+    (finding,) = advice_of(program).findings
+    assert "The others wait for late (program.c:50) 100%." in finding.message
+    assert ("without a core" in finding.message) == bool(preempted_us)
+
+
+def test_a_run_with_nothing_to_fix_says_where_its_time_goes(program, capsys):
+    even_region(program, 30, "main:10 main*:11 flux:30 libc/pow")
+    even_region(program, 10, "main:10 main*:12 grow:40 libc/malloc")
+    print_advice(advice_of(program))
+    text = " ".join(capsys.readouterr().out.split())
+    assert "work is in flux (program.c:30) 75% and grow (program.c:40) 25%. Most of flux is its calls of pow." in text
+    assert "Allocating and freeing take 25% of it, most for grow (program.c:40)" in text
 
 
 def test_a_sleep_is_not_advised_to_be_parallel(program):
@@ -105,7 +149,7 @@ def test_threads_that_take_turns_spin(program, path, values):
             program.run(waiting, f"main:10 main*:12{path}", 30, inside=REGION, **values)
     advice = advice_of(program)
     assert savings(advice) == [("spinning", 12, 30)]
-    assert "the others are in solve (program.c:30)" in advice.findings[0].message
+    assert "around it is in solve (program.c:30)" in advice.findings[0].message
 
 
 def test_a_few_samples_make_no_finding(program):

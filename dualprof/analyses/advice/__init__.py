@@ -5,6 +5,8 @@ from functools import partial
 from attrs import evolve, field, frozen
 
 from dualprof.analyses.advice.cause import Study
+from dualprof.analyses.advice.code.outlook import describe_work
+from dualprof.analyses.advice.code.spinning import Spinning
 from dualprof.analyses.advice.efficiency import Efficiency, find_efficiency
 from dualprof.analyses.advice.evidence import evidence_in
 from dualprof.analyses.advice.extrapolation import extrapolate
@@ -38,6 +40,7 @@ class Advice:
     rank: int | None = None  # the one that was chosen
     hotspots: tuple[Hotspot, ...] = ()  # the first functions
     cpu_ns: int = field(default=0, metadata={"json": False})  # of all functions
+    work: str = field(default="", metadata={"json": False})  # where it is, in words
 
 
 def advice_passes(max_events: int | None = None) -> list[Starter]:
@@ -70,11 +73,18 @@ def advise(recording: Recording, results: Results | None = None) -> Advice:
         warnings = tuple(notice for notice in warnings if notice.code != "clock_alignment")
     warnings += communication.notices if communication else ()
     warnings += tuple(notice for notice in sampling_notices(profiles) if notice not in warnings)
+    spins = [each for each in findings if each.kind == Spinning.kind]
+    no_work = {each.location for each in spins} | {place.location for each in spins for place in each.also}
     hot = [row for row in list_hotspots(profiles) if row.self_ns]
     advice = Advice(
         recording.number, recording.wall_ns, findings, find_efficiency(studies, communication), warnings, recording.rank
     )
-    return evolve(advice, hotspots=tuple(hot[:_HOTSPOTS]), cpu_ns=sum(row.self_ns for row in hot))
+    return evolve(
+        advice,
+        hotspots=tuple(hot[:_HOTSPOTS]),
+        cpu_ns=sum(row.self_ns for row in hot),
+        work=describe_work(profiles, no_work),
+    )
 
 
 def _study(process: Process, found: Found, overlap: Overlap, profile: Profile) -> Study:

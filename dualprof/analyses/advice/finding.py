@@ -138,6 +138,8 @@ def _describe(recording: Recording, studies: Sequence[Study], causes: _Causes, s
         source=around.directive or (source or "").lower(),
         around=around,
         names=tuple(sorted({name for number in sites if (name := process.site(number).name)})),
+        profile=study.profile,
+        sites=sites,
     )
     message, fix = cause.describe(case)
     if len(studies) > 1 and cause.load != "job":

@@ -1,10 +1,12 @@
 """What a finding's words are made from."""
 
 import re
+from collections.abc import Collection
 
 from attrs import evolve, frozen
 
 from dualprof.analyses.advice.source_line import Surroundings
+from dualprof.analyses.hotspots import Profile
 from dualprof.model import Location, Process, Site, Totals
 from dualprof.symbols import is_fortran
 from dualprof.units import duration
@@ -24,6 +26,8 @@ class Case:
     source: str  # the line's directive or else its text, in lower case; empty if it is not known
     around: Surroundings
     names: tuple[str, ...]  # of the variables that it concerns
+    profile: Profile  # the process's samples
+    sites: Collection[int]
 
     @property
     def is_fortran(self) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from attrs import frozen
 
 from dualprof.analyses.hotspots.profile import Profile
+from dualprof.model import NONE
 from dualprof.model.samples import COUNTERS, Activity
 
 
@@ -43,7 +44,7 @@ def _of_process(profile: Profile, is_whole: bool) -> dict[str, int]:
         "user_ns": own.user,
         "kernel_ns": own.kernel,
         "runtime_ns": runtime.cpu,
-        "mpi_ns": mpi.cpu + mpi.asleep,
+        "mpi_ns": mpi.cpu + mpi.asleep * (mpi.thread != NONE),  # MPI's own threads sleep all the time.
         "io_ns": io.cpu + io.asleep,
         "asleep_ns": own.asleep,
         "preempted_ns": samples.preempted,

@@ -19,16 +19,22 @@ class CodeShare(NamedTuple):
     frame: Frame  # the user's function, at its costliest line
     time_ns: int
     share: float
+    call: str = ""  # the library function in which it spends most of that time
 
 
 def by_function(times: Iterable[tuple[CallPath, float]]) -> list[CodeShare]:
     """The largest first. Time in a standard library is its caller's."""
     lines: dict[str, Counter[Frame]] = defaultdict(Counter)
+    calls: dict[str, Counter[str]] = defaultdict(Counter)
     for path, time_ns in times:
         if time_ns >= 1:
-            lines[path.user_frame.function][path.user_frame] += round(time_ns)
-    whole = sum(own.total() for own in lines.values())
-    shares = (CodeShare(own.most_common(1)[0][0], own.total(), own.total() / whole) for own in lines.values())
+            frame = path.user_frame
+            lines[frame.function][frame] += round(time_ns)
+            calls[frame.function][path.call] += round(time_ns)
+    whole, shares = sum(own.total() for own in lines.values()), []
+    for function, own in lines.items():
+        [(frame, _)], [(call, call_ns)] = own.most_common(1), calls[function].most_common(1)
+        shares.append(CodeShare(frame, own.total(), own.total() / whole, call * (2 * call_ns > own.total())))
     return sorted(shares, key=lambda each: -each.time_ns)
 
 

@@ -3,12 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 
+import numpy as np
 from attrs import evolve, frozen
 
 from dualprof.analyses.advice.cause import Study
 from dualprof.analyses.advice.code.lines import AtLine, is_chance
 from dualprof.analyses.advice.evidence import amount
 from dualprof.analyses.advice.wording import Case
+from dualprof.correlate.paths import Purpose
 from dualprof.model import Site
 from dualprof.model.samples import Activity
 from dualprof.units import duration
@@ -27,7 +29,10 @@ class InputOutput(AtLine):
 
     @classmethod
     def find(cls, study: Study) -> list["InputOutput"]:
-        profile = study.profile.where(study.profile.activity == Activity.IO)
+        profile = study.profile
+        profile = profile.where(
+            np.where(profile.activity == Activity.MPI, profile.is_for(Purpose.IO), profile.activity == Activity.IO)
+        )
         samples = profile.samples
         calls: dict[str, Counter[str]] = defaultdict(Counter)
         for path, (time_ns,) in profile.by_path(samples.cpu + samples.asleep):
@@ -45,11 +50,14 @@ class InputOutput(AtLine):
     def describe(self, case: Case) -> tuple[str, str]:
         parts = {"formatting and copying": self.user_ns, "in the kernel": self.kernel_ns, "asleep": self.asleep_ns}
         times = ", ".join(f"{duration(ns)} {title}" for title, ns in parts.items() if ns > sum(parts.values()) / 50)
-        if self.user_ns > self.kernel_ns + self.asleep_ns:
+        if any(call.startswith("MPI_File_") for call in self.calls):
+            first = "Move all variables in one collective call, keep the file open, and check its striping and hints."
+        elif self.user_ns > self.kernel_ns + self.asleep_ns:
             binary = 'with `form="unformatted"`' if case.is_fortran else "in binary, with `fwrite` or `fread`"
             first = f"Most of it is the cost of each call and of text: move whole arrays at once, {binary}."
         elif any(call in _FLUSHES for call in self.calls):
             first = "Flush or sync less often: each time waits for the kernel or the disk."
+            first += " `std::endl` flushes, and `'\\n'` does not." * any("std::" in call for call in self.calls)
         elif self.kernel_ns > self.asleep_ns:
             first = "Make fewer and larger calls: keep the file open, buffer what is small, and do not flush each line."
         else:

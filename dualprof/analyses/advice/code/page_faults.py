@@ -10,11 +10,13 @@ from dualprof.analyses.advice.code.lines import AtLine, is_chance
 from dualprof.analyses.advice.wording import Case
 from dualprof.analyses.hotspots import Profile
 from dualprof.analyses.hotspots.stretches import by_function
-from dualprof.correlate.paths import Purpose
-from dualprof.model import Column, Site
+from dualprof.correlate.paths import CallPath, Purpose
+from dualprof.model import Column, Kind, Location, Site
 from dualprof.model.samples import Activity
 from dualprof.units import duration
 
+_UNMAPPING = ("munmap", "madvise", "malloc_trim")
+_LEAST_NAMED_SHARE = 0.15
 MALLOC_SETTINGS = "MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=17179869184"
 _LEAST_REPEATED_SHARE = 0.4
 _LEAST_RELEASE_SHARE = 0.02  # of the time in faults; giving the pages back takes about a tenth
@@ -49,6 +51,29 @@ def find_avoidable(profile: Profile) -> Avoidable:
     return Avoidable(faulting * _HUGE_PAGE_GAIN * (is_notable and not has_huge_pages), is_repeated=False)
 
 
+def _owners(freeing: Profile, profile: Profile) -> str:
+    """The lines that free it. A function that does nothing else is a wrapper, so its caller counts."""
+    others = profile.where(~profile.is_for(Purpose.FREE, Purpose.ALLOCATE))
+    working = {frame.function for path, _ in others.by_path(others.samples.cpu) for frame in path.frames}
+
+    def owner(path: CallPath) -> CallPath:
+        depth = max((at for at, frame in enumerate(path.frames, 1) if frame.function in working), default=None)
+        return evolve(path, frames=path.frames[:depth])
+
+    frees = by_function((owner(path), own[0]) for path, own in freeing.by_path(freeing.samples.kernel))
+    return " and ".join(str(each.frame) for each in frees[:2] if each.share > _LEAST_NAMED_SHARE)
+
+
+def _settings(freeing: Profile) -> str:
+    """None helps if the program unmaps the memory itself. Only the first thread's arena can grow without bound."""
+    kernel = freeing.samples.kernel
+    if 2 * kernel[freeing.has_path(lambda path: path.leaf.function in _UNMAPPING)].sum() > kernel.sum():
+        return ""
+    kinds = (Kind.PARALLEL, Kind.TEAMS)
+    in_teams = freeing.is_inside([number for number, site in freeing.process.sites.items() if site.kind in kinds])
+    return MALLOC_SETTINGS + " MALLOC_ARENA_MAX=1" * bool(2 * kernel[in_teams].sum() > kernel.sum())
+
+
 @frozen(kw_only=True)
 class PageFaults(AtLine):
     kind = "page_faults"
@@ -57,22 +82,34 @@ class PageFaults(AtLine):
     faults: int = 0
     kernel_ns: int = 0
     freed_in: str = ""
+    settings: str = ""  # with which malloc would keep it
 
     @classmethod
     def find(cls, study: Study) -> list["PageFaults"]:
+        """At the costliest line of each function that touches the memory. They share the cost of giving it back."""
         profile, samples = study.profile, study.profile.samples
         kernel, is_repeated = find_avoidable(profile)
         if not kernel.any():
             return []
-        freeing = (samples.kernel - samples.faulting) * profile.is_for(Purpose.FREE)
-        frees = by_function((path, own[0]) for path, own in profile.by_path(freeing))
-        counted = samples.page_faults * (kernel > 0)
-        found = cls.by_line(profile, saving_ns=samples.in_wall_time(kernel), count=counted)
-        faults, kernel_ns = int(samples.page_faults.sum()), int(samples.kernel[kernel > 0].sum())
-        freed_in = " and ".join(str(each.frame) for each in frees[:2] if each.share > 0.15)
+        saving = samples.in_wall_time(kernel)
+        touching = saving * (samples.faulting > 0)
+        freeing = profile.where(profile.is_for(Purpose.FREE) & (samples.kernel > samples.faulting))
+        whole = cls(
+            at=Location(),
+            is_repeated=is_repeated,
+            faults=int(samples.page_faults.sum()),
+            kernel_ns=int(samples.kernel[kernel > 0].sum()),
+            freed_in=_owners(freeing, profile),
+            settings=_settings(freeing),
+        )
         return [
-            evolve(each, is_repeated=is_repeated, faults=faults, kernel_ns=kernel_ns, freed_in=freed_in)
-            for each in found
+            evolve(
+                whole,
+                at=each.frame.location,
+                saving_ns=round(each.share * saving.sum()),
+                count=round(each.share * whole.faults),
+            )
+            for each in by_function((path, own[0]) for path, own in profile.by_path(touching))
         ]
 
     def shared_fix(self, site: Site) -> Hashable:
@@ -89,9 +126,9 @@ class PageFaults(AtLine):
             )
         freed = f" It is given back in {self.freed_in}." if self.freed_in else ""
         temporaries = "temporary and automatic arrays" if case.is_fortran else "large temporaries"
+        keep = f" Or make malloc keep what is freed, with no rebuild: run with `{self.settings}`." * bool(self.settings)
         return (
             f"Memory is given back to the kernel and touched anew, over and over: {cost}.{freed}",
             f"Allocate the {temporaries} once, outside the loop, and reuse them; that changes results if the code "
-            f"relies on fresh memory being zero. Or make malloc keep what is freed, with no rebuild: run with "
-            f"`{MALLOC_SETTINGS}`.",
+            f"relies on fresh memory being zero.{keep}",
         )

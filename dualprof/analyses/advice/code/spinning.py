@@ -84,7 +84,7 @@ class Spinning(AtLine):
         return self.at.function, self.at.file
 
     def describe(self, case: Case) -> tuple[str, str]:
-        meanwhile = f" Meanwhile the others are in {self.meanwhile}." if self.meanwhile else ""
+        meanwhile = f" The work around it is in {self.meanwhile}." if self.meanwhile else ""
         return (
             f"Threads spin here for {duration(self.time_ns)} in all, waiting for another thread to change a variable; "
             f"that counts as work in the other figures.{meanwhile} The saving is that of not having to wait.",

@@ -4,6 +4,7 @@ import numpy as np
 from attrs import frozen
 
 from dualprof.analyses.advice.cause import Cause, Study
+from dualprof.analyses.advice.code.awaited import awaited_code
 from dualprof.analyses.advice.evidence import Ledger, amount, event_cost_ns
 from dualprof.analyses.advice.wording import Case, times
 from dualprof.correlate import Window
@@ -113,7 +114,7 @@ class Contention(Cause):
         }.get(kind, "the lock that is taken here")
         message = (
             f"Threads waited {duration(self.wait_ns)} in all for {what}. "
-            f"It was held {times(totals.count)}, for {duration(hold_ns)} on average."
+            f"It was held {times(totals.count)}, for {duration(hold_ns)} on average.{awaited_code(case)}"
         )
         if kind == Kind.ORDERED:
             fix = (

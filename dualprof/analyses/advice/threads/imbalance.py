@@ -9,6 +9,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from dualprof.analyses.advice.cause import Cause, Study, spread_gain
+from dualprof.analyses.advice.code.awaited import awaited_code, doubt_from_preemption
 from dualprof.analyses.advice.evidence import Evidence, Ledger, amount
 from dualprof.analyses.advice.threads.small_regions import split_phases
 from dualprof.analyses.advice.threads.sums import UnseenWait
@@ -106,6 +107,10 @@ class Imbalance(Cause):
         return evolve(reduce(add, alike), saving_ns=sum(each.saving_ns for each in causes))
 
     def describe(self, case: Case) -> tuple[str, str]:
+        message, fix = self._explain(case)
+        return message + awaited_code(case) + doubt_from_preemption(case, self.work_ns, self.saving_ns), fix
+
+    def _explain(self, case: Case) -> tuple[str, str]:
         kind, fix = case.site.kind, _fix(case, self.has_tasks)
         if self.from_totals:
             message = (

@@ -156,7 +156,10 @@ class Serial(Cause):
                 "work meanwhile; that changes results if they need what it waits for.",
             )
         if contents.computing_in:
-            message += f" It computes in {in_words(contents.computing_in)}."
+            call = f", mostly in {contents.call}" * bool(contents.call)
+            message += f" It computes in {in_words(contents.computing_in)}{call}."
+        if contents.fix_for_call and self.where != "alone":
+            fix = contents.fix_for_call
         if contents.asleep > 1 - _MOSTLY:
             message += f" The saving leaves out its sleep in {in_words(contents.sleeping_in)}."
         return message, f"{fix} {PARALLEL_RISK}"
@@ -170,6 +173,8 @@ class Serial(Cause):
             team += " No MPI call was recorded, so any time in MPI is part of it."
         loops = f"put {case.directive('parallel for')} on its loops"
         names = " and ".join(each.frame.function for each in self.contents.computing_in[:3] if each.share > 0.2)
+        if names and (caller := self.contents.caller):
+            names += f", or around the call in {caller}"
         if self.where == "alone":
             return (
                 f"This region runs on one thread for {duration(self.time_ns)}{each}. {team}",
