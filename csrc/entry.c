@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "acc_prof/acc_prof.h"
+#include "annotations/kokkos.h"
 #include "annotations/nvtx.h"
 #include "annotations/ranges.h"
 #include "borrow/guard.h"
@@ -38,8 +39,10 @@ __asm__(
     ".balign 8\ndualprof_owner: .zero 8\n.popsection");
 
 static const struct hook_table *const hook_tables[] = {
-    &gomp_hooks,        &gomp_plugin_hooks, &ompt_hooks,   &ompt_offload_hooks, &nvtx_hooks,     &mpi_hooks,
-    &mpi_fortran_hooks, &mpi_python_hooks,  &ending_hooks, &sampling_hooks,     &blocking_hooks, NULL};
+    &gomp_hooks,   &gomp_plugin_hooks, &ompt_hooks,        &ompt_offload_hooks,
+    &nvtx_hooks,   &mpi_hooks,         &mpi_fortran_hooks, &mpi_python_hooks,
+    &ending_hooks, &sampling_hooks,    &blocking_hooks,    &kokkos_hooks,
+    NULL};
 
 static void modules_loaded(void) {
   GUARDED;

@@ -1,8 +1,10 @@
 #include "annotations/ranges.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "borrow/guard.h"
+#include "record/callers.h"
 #include "record/mutex.h"
 #include "record/recording.h"
 #include "record/sites.h"
@@ -35,8 +37,8 @@ static bool interrupts_request(const struct thread *thread) {
   return true;
 }
 
-void range_begin(const char *name, size_t length, const char *file, const char *function, int line,
-                 const void *return_address) {
+HOT_INLINE void begin(const char *name, size_t length, const char *file, const char *function, int line,
+                      const void *return_address, const char *callee) {
   WRITING(thread);
   if (!thread) return;
   if (UNLIKELY(interrupts_request(thread))) {
@@ -50,7 +52,7 @@ void range_begin(const char *name, size_t length, const char *file, const char *
     return;
   }
   length = name ? smaller(length, MAX_RANGE_NAME) : 0;
-  uint64_t place = file ? hash_pair(hash_text(file), (uint64_t)line) : (uintptr_t)return_address;
+  uint64_t place = file ? hash_pair(hash_text(file), (uint64_t)line) : (uintptr_t)(callee ? callee : return_address);
   uint64_t key = site_key(DP_RANGE, place, hash_bytes(name, length));
   uint32_t site;
   if (!site_find(key, &site)) {
@@ -61,10 +63,20 @@ void range_begin(const char *name, size_t length, const char *file, const char *
                          .name = name ? name : "",
                          .file = file,
                          .function = function,
+                         .callee = callee,
                          .line = line};
     site = add_range_site(key, fresh, length);
   }
-  span_begin(thread, DP_RANGE, site);
+  span_begin(thread, DP_RANGE, callee ? site_for_caller(site, DP_RANGE) : site);
+}
+
+void range_begin(const char *name, size_t length, const char *file, const char *function, int line,
+                 const void *return_address) {
+  begin(name, length, file, function, line, return_address, NULL);
+}
+
+void range_begin_in_library(const char *name, const char *callee) {
+  begin(name, name ? strnlen(name, MAX_RANGE_NAME) : 0, NULL, NULL, 0, NULL, callee);
 }
 
 void range_end(void) {

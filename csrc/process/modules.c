@@ -159,8 +159,7 @@ struct module *module_at(const void *address) {
   return NULL;
 }
 
-/* Opens the program even if it has been replaced. */
-static const char *module_file(const struct module *module) {
+const char *module_file(const struct module *module) {
   return module->is_program && getauxval(AT_BASE) ? program_file() : module->path;
 }
 

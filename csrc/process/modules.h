@@ -37,6 +37,8 @@ struct module *module_at(const void *address);
 const struct module *module_to_cite(const void *address);
 /* For a frame. It leaves the loader alone, so a signal handler that has the lock may call it. */
 void module_cite_by_id(uint32_t id);
+/* Opens the program even if it has been replaced. */
+const char *module_file(const struct module *module);
 extern void (*on_cited_module_unloaded)(uint32_t id);
 void modules_forget_in_child(void);
 

@@ -99,7 +99,7 @@ static uint32_t learn(struct thread *thread, uint32_t original, unsigned kind, u
   LOCKED;
   static struct unwinder unwinder; /* a worker's stack may be tiny */
   static struct path path;
-  bool is_opener = is_region(kind) || kind == DP_COMPUTE;
+  bool is_opener = is_region(kind) || kind == DP_COMPUTE || kind == DP_RANGE;
   unwind_from_here(&unwinder);
   path = (struct path){0};
   /* Where the runtime is linked into the program, nothing shows where a body begins. */

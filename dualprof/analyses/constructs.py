@@ -1,18 +1,47 @@
 """One row for each construct, from the recorder's totals."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from attrs import evolve, field, frozen
 
-from dualprof.model import DEVICE_KINDS, TRANSFER_KINDS, Kind, Location, Process, Timing, Totals, name_of
+from dualprof.model import (
+    DEVICE_KINDS,
+    TRANSFER_KINDS,
+    Caller,
+    Kind,
+    Location,
+    Process,
+    Timing,
+    Totals,
+    name_of,
+)
 
 _PARTS_OF_OTHERS = {Kind.IMPLICIT_TASK, Kind.JOIN, Kind.TASKGROUP_WAIT, Kind.IMPLICIT_DATA, Kind.ARGUMENTS}
 # Every thread of the team runs these at once, so their time is the mean over the team.
 _TEAM_WIDE = {Kind.LOOP, Kind.SECTIONS, Kind.BARRIER, Kind.WORKSHARE, Kind.DISTRIBUTE, Kind.SCOPE}
 _WITH_BYTES = {*TRANSFER_KINDS, Kind.ALLOC, Kind.FREE, Kind.MPI}
 _WITHOUT_WAIT = {Kind.COMPUTE, Kind.DATA, *DEVICE_KINDS} - {Kind.WAIT}
+
+
+@frozen
+class CallerRow:
+    """The part of a construct that one place called for."""
+
+    file: str | None
+    line: int | None
+    function: str | None
+    name: str | None  # its Kokkos label or range
+    count: int
+    total_ns: int | None
+    wait_ns: int | None
+    share: float | None
+    location: Location = field(repr=False, metadata={"json": False})
+    is_kokkos: bool = field(default=False, repr=False, metadata={"json": False})
+
+    def part_of(self, wall_ns: int) -> int | None:
+        return None if self.share is None else round(self.share * wall_ns)
 
 
 @frozen
@@ -32,6 +61,10 @@ class Construct:
     approximate: bool
     address: str | None
     location: Location = field(repr=False, metadata={"json": False})
+    # The costliest first; they add up to the construct. There are none unless it has several, or is a library's.
+    callers: tuple[CallerRow, ...] = field(default=(), metadata={"csv": False})
+    is_generic: bool = field(default=False, repr=False, metadata={"json": False})  # a library's or a template's
+    directive: Location | None = field(default=None, repr=False, metadata={"json": False})  # if it is a caller's part
 
     def part_of(self, wall_ns: int) -> int | None:
         """Unlike `total_ns`, this never exceeds the run's wall time."""
@@ -49,7 +82,8 @@ def list_constructs(processes: Sequence[Process]) -> list[Construct]:
     """The costliest first. Processes add up."""
     sums: dict[_Key, Totals] = defaultdict(Totals)
     timings: dict[_Key, set[Timing | None]] = defaultdict(set)
-    approximate, matched = set(), set()
+    by_caller: dict[_Key, dict[Caller, Totals]] = defaultdict(lambda: defaultdict(Totals))
+    approximate, matched, generic = set(), set(), set()
     for process in processes:
         for number, totals in process.totals.items():
             site = process.site(number)
@@ -58,6 +92,9 @@ def list_constructs(processes: Sequence[Process]) -> list[Construct]:
                 if number in process.matched_sites:
                     matched.add(key)
                 sums[key] += totals if site.kind != Kind.MPI or number in process.matched_sites else _unmatched(totals)
+                by_caller[key][site.caller or Caller()] += totals
+                if site.is_generic:
+                    generic.add(key)
                 timings[key].add(process.timing(number))
                 if site.location.approximate:
                     approximate.add((key.kind, key.location))
@@ -70,7 +107,55 @@ def list_constructs(processes: Sequence[Process]) -> list[Construct]:
         evolve(row, wait_ns=None) if key.kind == Kind.MPI and key not in matched else row
         for key, row in zip(sums, rows, strict=True)
     ]
+    rows = [
+        evolve(row, callers=_callers(key, by_caller[key], timings[key], all_ns), is_generic=key in generic)
+        if by_caller.get(key, {}).keys() - {Caller()}
+        else row
+        for key, row in zip(sums, rows, strict=True)
+    ]
     return sorted(rows, key=lambda row: (-(row.share or 0), -(row.bytes or 0), row.line or 0, row.kind))
+
+
+def split_by_callers(whole: Construct) -> list[Construct]:
+    """Each place that calls it as a construct of its own. Only Kokkos's labels tell the parts of one place apart."""
+    places = defaultdict(list)
+    for part in whole.callers:
+        places[part.location, part.name if part.is_kokkos else whole.name].append(part)
+
+    def summed(parts: Sequence[CallerRow]) -> dict[str, Any]:
+        known = (name for name in ("count", "total_ns", "wait_ns", "share") if getattr(whole, name) is not None)
+        return {name: sum(getattr(part, name) or 0 for part in parts) for name in known}
+
+    bare = evolve(whole, approximate=False, address=None, callers=(), directive=whole.location)
+    return [
+        evolve(bare, file=at.file, line=at.line, function=at.function, location=at, name=name, **summed(parts))
+        for (at, name), parts in places.items()
+    ]
+
+
+def as_written(constructs: Sequence[Construct]) -> list[Construct]:
+    """For people: a library's or a template's construct gives way to its callers, which are what the user wrote."""
+    parts = [part for row in constructs if row.is_generic for part in split_by_callers(row)]
+    repeats = repeated_by(parts)
+    rows = [row for row in constructs if not row.is_generic and not repeats(row)]
+    return sorted((*rows, *parts), key=lambda row: -(row.share or 0))
+
+
+def repeated_by(parts: Iterable[Construct]) -> Callable[[Construct], bool]:
+    """A Kokkos kernel is a range too, which says the same as its part of a region."""
+    shown = {(part.location, part.name) for part in parts}
+    return lambda row: row.kind == "range" and (row.location, row.name) in shown
+
+
+def _callers(
+    key: _Key, parts: Mapping[Caller, Totals], timings: set[Timing | None], all_ns: int
+) -> tuple[CallerRow, ...]:
+    rows = []
+    for caller, totals in parts.items():
+        at, own = caller.location, _row(key, totals, timings, all_ns, False)
+        figures = own.count, own.total_ns, own.wait_ns, own.share
+        rows.append(CallerRow(at.file, at.line, at.function, caller.name, *figures, at, caller.is_kokkos))
+    return tuple(sorted(rows, key=lambda row: (-(row.share or 0), -row.count, row.line or 0)))
 
 
 def _unmatched(totals: Totals) -> Totals:

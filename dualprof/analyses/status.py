@@ -120,5 +120,7 @@ def _stack(process: Process, entries: list[StackEntry], now: int) -> tuple[Frame
         state = {"holds": "holding", "waits": "waiting"}.get(entry.state, "inside")
         at, elapsed_ns = site.location, max(now - entry.since_ns, 0)
         kind_name = name_of(Kind, _SHOWN_AS.get(kind, kind))
-        frames.append(Frame(kind_name, at.file, at.line, at.function, site.name, state, elapsed_ns, at))
+        frames.append(
+            Frame(kind_name, at.file, at.line, at.function, site.name, state, elapsed_ns, site.users_location)
+        )
     return tuple(frames)

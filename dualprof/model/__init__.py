@@ -27,7 +27,18 @@ from dualprof.model.format import (
     Kind,
     name_of,
 )
-from dualprof.model.recording import NOWHERE, Location, Notice, Process, Recording, Site, StackEntry, Thread, Totals
+from dualprof.model.recording import (
+    NOWHERE,
+    Caller,
+    Location,
+    Notice,
+    Process,
+    Recording,
+    Site,
+    StackEntry,
+    Thread,
+    Totals,
+)
 
 __all__ = [
     "CUDA_STREAM",
@@ -39,6 +50,7 @@ __all__ = [
     "TRANSFER_KINDS",
     "WAITING_KINDS",
     "WORK_KINDS",
+    "Caller",
     "Column",
     "Dependences",
     "Ending",

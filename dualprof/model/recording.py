@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from dualprof.errors import DualprofError
 from dualprof.model.columns import NONE, Timing
@@ -32,6 +32,15 @@ NOWHERE = Location()
 
 
 @frozen
+class Caller:
+    """The user's code from which a construct was reached."""
+
+    location: Location = NOWHERE
+    name: str | None = None  # of the range around it
+    is_kokkos: bool = False  # the name is a kernel's label
+
+
+@frozen
 class Site:
     """One construct at one place. A kernel or a copy has the location of its construct."""
 
@@ -41,6 +50,26 @@ class Site:
     name: str | None = None  # of a kernel, variable or range; or a data construct's phase
     callee: str | None = None  # the runtime's entry point
     attributes: Mapping[str, int | str] = field(factory=dict, hash=False)
+    caller: Caller | None = None  # only if the construct has several, or is a library's
+    is_generic: bool = False  # a library's or a template's, so its own line says little
+
+    @property
+    def users_location(self) -> Location:
+        return self.caller.location if self.caller and self.is_generic else self.location
+
+    def as_written(self) -> "Site":
+        """As lists of constructs show it to people."""
+        return evolve(self, location=self.users_location, name=self.label or self.name) if self.is_generic else self
+
+    @property
+    def label(self) -> str | None:
+        """Of the Kokkos kernel that it runs."""
+        return self.caller.name if self.caller and self.caller.is_kokkos else None
+
+    @property
+    def is_kokkos_kernel(self) -> bool:
+        """Whether it is the range that stands for one."""
+        return (self.callee or "").startswith("Kokkos::parallel_")
 
     @property
     def timing(self) -> str:

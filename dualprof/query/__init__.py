@@ -12,6 +12,7 @@ VIEWS: dict[str, set[str]] = {
     "samples": {"samples"},
     "frames": {"samples"},
     "constructs": set(),
+    "callers": set(),
     "threads": set(),
     "processes": set(),
 }

@@ -6,7 +6,8 @@ CREATE TABLE raw.timings (code TINYINT, timing TEXT);
 CREATE TABLE raw.state_names (code UTINYINT, state TEXT);
 CREATE TABLE raw.dependence_types (code UTINYINT, type TEXT);
 CREATE TABLE raw.sites (
-    site INTEGER, model TEXT, file TEXT, line BIGINT, function TEXT, name TEXT, closes_data BOOLEAN
+    site INTEGER, model TEXT, file TEXT, line BIGINT, function TEXT, name TEXT, closes_data BOOLEAN,
+    caller_file TEXT, caller_line BIGINT, caller_function TEXT, caller_name TEXT
 );
 CREATE TABLE raw.threads (id INTEGER, process INTEGER, tid BIGINT, role TEXT, cpus TEXT);
 CREATE TABLE raw.processes (
@@ -16,6 +17,11 @@ CREATE TABLE raw.processes (
 CREATE TABLE raw.constructs (
     model TEXT, kind TEXT, file TEXT, line BIGINT, function TEXT, name TEXT,
     count BIGINT, total_ns BIGINT, wait_ns BIGINT, bytes BIGINT, timing TEXT
+);
+CREATE TABLE raw.callers (
+    model TEXT, kind TEXT, file TEXT, line BIGINT, function TEXT, name TEXT,
+    caller_file TEXT, caller_line BIGINT, caller_function TEXT, caller_name TEXT,
+    count BIGINT, total_ns BIGINT, wait_ns BIGINT
 );
 CREATE TABLE raw.spans (
     id BIGINT, parent BIGINT, thread INTEGER, kind UTINYINT, site INTEGER, depth INTEGER,
@@ -63,6 +69,8 @@ CREATE VIEW processes AS FROM raw.processes;
 
 CREATE VIEW constructs AS FROM raw.constructs;
 
+CREATE VIEW callers AS FROM raw.callers;
+
 CREATE VIEW threads AS
 SELECT t.id, process, pid, rank, host, tid, role, cpus
 FROM raw.threads t JOIN raw.processes p ON p.id = t.process;
@@ -91,7 +99,8 @@ WITH parts AS NOT MATERIALIZED (
     FROM parts WHERE NOT is_whole GROUP BY region
 )
 SELECT region AS id, outer_region AS parent, s.id AS span, model, kind, name, file, line, function,
-       process, pid, rank, thread, tid, start_ns, duration_ns, inside.wait_ns, inside.threads, unfinished
+       process, pid, rank, thread, tid, start_ns, duration_ns, inside.wait_ns, inside.threads, unfinished,
+       caller_file, caller_line, caller_function, caller_name
 FROM parts s
 LEFT JOIN inside USING (region)
 JOIN raw.sites USING (site)

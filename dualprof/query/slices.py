@@ -12,6 +12,7 @@ from dualprof.model import (
     MUTEX_KINDS,
     NO_STREAM,
     NONE,
+    NOWHERE,
     WORK_KINDS,
     Column,
     Ending,
@@ -43,7 +44,9 @@ class Label(NamedTuple):
     def __str__(self) -> str:
         location = self.source.location
         known = location.function or location.line or location.address
-        return " ".join(filter(None, (self.kind, self.source.name, known and str(location))))
+        caller = self.source.caller.location if self.source.caller else NOWHERE
+        origin = f"from {caller}" if caller != NOWHERE else None
+        return " ".join(filter(None, (self.kind, self.source.name, known and str(location), origin)))
 
 
 @frozen(eq=False)

@@ -11,7 +11,7 @@ from attrs import evolve
 from dualprof.analyses.caveats import list_caveats
 from dualprof.correlate import Window
 from dualprof.correlate.decode import THREAD_SHIFT
-from dualprof.model import NONE, Column, Location, Notice, Process, Recording, Spans, States
+from dualprof.model import NONE, Caller, Column, Location, Notice, Process, Recording, Spans, States
 from dualprof.model.format import dp
 from dualprof.model.rows import find
 from dualprof.passes import Results, stream
@@ -26,6 +26,7 @@ class Source(NamedTuple):
     model: str
     location: Location
     name: str | None
+    caller: Caller | None = None
 
 
 class Stream:
@@ -117,5 +118,5 @@ class Stream:
 def _number_sites(process: Process, numbers: dict[Source, int]) -> Column:
     """Each site's number among the sources. The last entry stands for any site that has no description."""
     last = max((number for number in process.sites if 0 <= number < 1 << dp.DP_SITE_BITS), default=0)
-    sources = (Source(site.model, site.location, site.name) for site in map(process.site, range(last + 2)))
+    sources = (Source(site.model, site.location, site.name, site.caller) for site in map(process.site, range(last + 2)))
     return np.array([numbers.setdefault(source, len(numbers)) for source in sources], np.int32)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from attrs import asdict
+from attrs import asdict, evolve
 
 from dualprof.analyses.constructs import list_constructs
 from dualprof.correlate import Window
@@ -16,6 +16,7 @@ from dualprof.model import (
     NONE,
     WAITING_KINDS,
     WORK_KINDS,
+    Caller,
     Column,
     Ending,
     Field,
@@ -131,6 +132,11 @@ TIMELINE_TABLES: dict[str, Callable[[Window], Iterator[Batch]]] = {
 }
 
 
+def _caller_columns(caller: Caller) -> dict[str, Any]:
+    at = caller.location
+    return {"caller_file": at.file, "caller_line": at.line, "caller_function": at.function, "caller_name": caller.name}
+
+
 def small_tables(stream: Stream) -> dict[str, list[dict[str, Any]]]:
     processes = stream.recording.processes
     constructs = list_constructs(processes)
@@ -142,10 +148,20 @@ def small_tables(stream: Stream) -> dict[str, list[dict[str, Any]]]:
         "state_names": [{"code": int(code), "state": name_of(State, code)} for code in State],
         "activities": [{"code": int(code), "activity": code.name.lower()} for code in Activity],
         "dependence_types": [{"code": int(code), "type": name} for code, name in DEPENDENCE_TYPES.items()],
-        "constructs": [asdict(row) for row in constructs],
+        "constructs": [asdict(evolve(row, callers=())) for row in constructs],
+        "callers": [
+            {
+                **{name: getattr(row, name) for name in ("model", "kind", "file", "line", "function", "name")},
+                **{name: getattr(part, name) for name in ("count", "total_ns", "wait_ns")},
+                **_caller_columns(Caller(part.location, part.name)),
+            }
+            for row in constructs
+            for part in row.callers
+        ],
         "sites": [
             {
                 **asdict(source.location),
+                **_caller_columns(source.caller or Caller()),
                 "site": number,
                 "model": source.model,
                 "name": source.name,

@@ -79,7 +79,7 @@ def _print_finding(terminal: Terminal, number: int, finding: Finding, wall_ns: i
     terminal.line()
     terminal.line(
         (f"{number}. {finding.title}", "bold"),
-        f" at {shortened(str(finding.location), 120)}: ",
+        f" at {shortened(finding.where, 120)}: ",
         (f"saves {_saving(finding, wall_ns)}", "green"),
     )
     if finding.source:
@@ -121,7 +121,7 @@ def print_top_findings(terminal: Terminal, findings: Sequence[Finding], wall_ns:
             [
                 finding.title,
                 (_saving(finding, wall_ns), "green"),
-                shortened(str(finding.location), 70) + f" and {len(finding.also):,} more" * bool(finding.also),
+                shortened(finding.where, 70) + f" and {len(finding.also):,} more" * bool(finding.also),
             ]
             for finding in findings
         ]

@@ -46,5 +46,5 @@ def print_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def print_objects_as_csv(row_type: Any, rows: Iterable[object]) -> None:
-    names = field_names(row_type)
+    names = [name for name in field_names(row_type) if attrs.fields_dict(row_type)[name].metadata.get("csv", True)]
     print_csv(names, ([getattr(row, name) for name in names] for row in rows))

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from attrs import astuple
+from attrs import astuple, evolve
 
-from dualprof.analyses.constructs import Construct
+from dualprof.analyses.constructs import CallerRow, Construct, as_written
 from dualprof.analyses.ranks import METRICS, Ranks
 from dualprof.analyses.summary import Summary
 from dualprof.quoting import suggestion
@@ -38,7 +38,7 @@ def print_summary(summary: Summary, top: int | None, group_by: str, arguments: t
     if summary.mpi:
         print_mpi(terminal, summary.mpi, top)
     if summary.constructs:
-        _print_constructs(terminal, summary.constructs, summary.wall_ns, top)
+        _print_constructs(terminal, as_written(summary.constructs), summary.wall_ns, top)
     if summary.offload:
         print_offload(terminal, summary.offload, group_by, max(top // 2, 1))
     print_top_hotspots(terminal, summary.hotspots[: max(top // 2, 1)], summary.cpu_ns)
@@ -104,23 +104,26 @@ def construct_title(row: Construct) -> str:
     return f"{row.kind} {shortened(row.name, 28)}" if row.name else row.kind
 
 
+def _figures(row: Construct | CallerRow, wall_ns: int) -> list[Cell]:
+    times = duration(row.part_of(wall_ns)), percent(row.share), duration(row.total_ns), duration(row.wait_ns)
+    directive = row.directive if isinstance(row, Construct) else None
+    via = f" via {evolve(directive, function=None) if directive.line else directive.function}" if directive else ""
+    return [f"{row.count:,}", *times, shortened(f"{row.location}{via}", 70)]
+
+
 def _print_constructs(terminal: Terminal, constructs: Sequence[Construct], wall_ns: int, top: int) -> None:
     shown = constructs[:top]
     more = f" (top {len(shown)} of {len(constructs):,}; --top shows more)" if len(constructs) > top else ""
     terminal.heading(f"Constructs{more}")
-    rows: list[list[Cell]] = [
-        [
-            (row.model, _MODEL_STYLES.get(row.model, "")),
-            construct_title(row),
-            f"{row.count:,}",
-            duration(row.part_of(wall_ns)),
-            percent(row.share),
-            duration(row.total_ns),
-            duration(row.wait_ns),
-            shortened(str(row.location), 70),
+    rows: list[list[Cell]] = []
+    for row in shown:
+        rows.append([(row.model, _MODEL_STYLES.get(row.model, "")), construct_title(row), *_figures(row, wall_ns)])
+        callers = row.callers[: max(top // 3, 2)]
+        rows += [
+            ["", f"  caller {shortened(each.name or '', 26)}".rstrip(), *_figures(each, wall_ns)] for each in callers
         ]
-        for row in shown
-    ]
+        if rest := row.callers[len(callers) :]:
+            rows.append(["", (f"  and {len(rest):,} more", "dim"), f"{sum(each.count for each in rest):,}", *[""] * 5])
     terminal.table(["model", "construct", ">count", ">time", ">share", ">summed", ">wait", "location"], rows)
     terminal.paragraph("  ", ("; ".join(f"{name}: {meaning}" for name, meaning in CONSTRUCT_COLUMNS.items()), "dim"))
     if any(row.approximate for row in shown):

@@ -128,8 +128,8 @@ def _read_cache(keeper: Process, key: str) -> _Answers:
     return cached
 
 
-def _checked(function: Any, file: Any, line: Any, is_body: Any) -> Level:
-    return Level(str(function), str(file) if file else None, int(line) % 2**31 if line else None, bool(is_body))
+def _checked(function: Any, file: Any, line: Any, *traits: Any) -> Level:
+    return Level(str(function), str(file) if file else None, int(line) % 2**31 if line else None, *map(bool, traits))
 
 
 def _write_cache(keeper: Process, key: str, answers: _Answers) -> None:

@@ -29,6 +29,7 @@ from dualprof.symbols import (
     user_function,
 )
 from dualprof.symbols.launches import resolve_launches
+from dualprof.symbols.names import kokkos_label
 
 _SITE_COLUMNS = "id kind model role module offset parent line t:name? t:file? t:function? t:callee? t:attributes?"
 _CACHE_COLUMNS = "offset role t:callee t:state t:function? t:file? line? approximate"
@@ -118,6 +119,7 @@ class Locations:
                 if raw.kind == Kind.SINGLE and raw.callee == ENDLESS_SINGLE and not self._ends_in_barrier(raw):
                     attributes["timing"] = "none"
                 name = kernel_name(raw.name) if raw.name and raw.model == Model.CUDA else raw.name
+                name = kokkos_label(name) if name and (raw.callee or "").startswith("Kokkos::") else name
                 site = Site(raw.kind, name_of(Model, raw.model), location, name, raw.callee, attributes)
                 self._sites[raw, inherited] = site
             sites[number] = self._sites[raw, inherited]

@@ -15,6 +15,7 @@ from dualprof.errors import DualprofError
 from dualprof.model import Notice, Recording
 from dualprof.progress import track
 from dualprof.quoting import command_on
+from dualprof.store.callers import with_callers
 from dualprof.store.database import connect, holds_trace, is_writable, typed_columns
 from dualprof.store.intake import Intake, LeftOut
 from dualprof.store.integrity import check_tables
@@ -145,6 +146,7 @@ class StoredTrace:
                     alive = False if database == self.path else self._spools.alive.get(process.uid)
                     writable = self.writable and database == self.path
                     processes.append(evolve(process, alive=alive, writable=writable, database=str(database.absolute())))
+        processes = with_callers(processes) if locate else processes
         notices = [spool.notice for spool in self._left_out_of(entry)]
         notices += self._damaged_tables.values()
         notices += note_turns(processes) if entry.members[0].run_key.startswith("job-") else []

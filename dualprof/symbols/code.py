@@ -12,7 +12,7 @@ from elftools.elf.elffile import ELFFile
 from dualprof.symbols.calls import CallGraph
 from dualprof.symbols.debuginfo import DebugInfo
 from dualprof.symbols.image import Image, is_fortran
-from dualprof.symbols.names import is_outlined, user_function
+from dualprof.symbols.names import is_outlined, is_template, user_function
 from dualprof.symbols.places import Binary, State
 from dualprof.symbols.resolver import state_of
 
@@ -27,6 +27,7 @@ class Level(NamedTuple):
     file: str | None = None
     line: int | None = None
     is_body: bool = False  # the compiler split it off the function of this name
+    is_template: bool = False
 
 
 class Code(NamedTuple):
@@ -35,13 +36,13 @@ class Code(NamedTuple):
 
 
 @cache
-def _named(symbol: str, fortran: bool) -> tuple[str, bool]:
-    return user_function(symbol, fortran=fortran), is_outlined(symbol) or symbol in _FORTRAN_MAINS
+def _named(symbol: str, fortran: bool) -> tuple[str, bool, bool]:
+    return user_function(symbol, fortran=fortran), is_outlined(symbol) or symbol in _FORTRAN_MAINS, is_template(symbol)
 
 
 def level_of(symbol: str, file: str | None = None, line: int | None = None, *, fortran: bool = True) -> Level:
-    function, is_body = _named(symbol, fortran)
-    return Level(function, os.path.normpath(file) if file and line else None, line if file and line else None, is_body)
+    function, *traits = _named(symbol, fortran)
+    return Level(function, os.path.normpath(file) if file and line else None, line if file and line else None, *traits)
 
 
 def symbolize(

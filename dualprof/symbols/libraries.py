@@ -27,7 +27,16 @@ _FUNCTIONS = {
     Party.MPI: r"P?MPI_[A-Z][a-z]",
     Party.LANGUAGE: r"_gfortran|_Fortran[Aa]|Fortran::(runtime|decimal)::|for_(write|read|open|close)",
 }
-_HEADERS = re.compile(r"^/usr/(local/)?(include|lib\w*)/|/include/(c\+\+|bits)/|/lib\w*/(gcc|clang)/|/site-packages/")
+_HEADERS = re.compile(
+    r"^/usr/(local/)?(include|lib\w*)/|/include/(c\+\+|bits)/|/lib\w*/(gcc|clang)/|/site-packages/"
+    # What package managers install, and what build systems download.
+    r"|/(opt/spack|_deps|vcpkg_installed|\.conan2?|nix/store|\w*conda\w*/(envs/[^/]+/)?include)/"
+    # Libraries that hold the directives of their users' loops, wherever they lie.
+    r"|/(Kokkos\w*|AMReX|Cabana|Tpetra)_\w+\.(hpp|h|H|cpp)$|/include/(RAJA|camp|desul|thrust|boost|alpaka|xtensor)/"
+    r"|/Eigen/(CXX11/)?src/|/armadillo_bits/"
+)
+_NAMESPACES = re.compile(r"(Kokkos\w*|RAJA|Eigen|thrust|arma|amrex|alpaka|boost|std|__gnu_\w+)::")
+_INSTALLED = re.compile(r"^(/usr)?/lib\w*/|/(site|dist)-packages/|/(lib)?python[\d.]*\w?(\.so[\d.]*)?$")
 
 
 @cache
@@ -44,3 +53,14 @@ def party_of_function(name: str) -> Party:
 @cache
 def is_library_header(file: str) -> bool:
     return bool(_HEADERS.search(file))
+
+
+def is_library_code(file: str | None, function: str | None) -> bool:
+    """Without debug information, only the function's name can tell."""
+    return is_library_header(file) if file else bool(_NAMESPACES.match(function or ""))
+
+
+@cache
+def is_installed(module: str) -> bool:
+    """Whether it came with the system or with Python, even if it has lines."""
+    return bool(_INSTALLED.search(module))

@@ -14,6 +14,7 @@ _NAMELESS_BODY = re.compile(r"_*omp_outlined\w*")
 _FORTRAN_EXTERNAL = re.compile(r"[a-z]\w*_")
 _FLANG_PROCEDURE = re.compile(r"_Q(?:[MSF][a-z0-9_]*)*P([a-z]\w*)")
 _OPERATOR = re.compile(r'\boperator(?:\(\)|\[\]|<=>|<<=?|>>=?|->\*?|[<>]=?|"" \w+|[-+*/%^&|~!=,]+| [^(<]+)')
+_MANGLED_TYPE = re.compile(r"(Z+N?K?L?|N)?[1-9]\d*[A-Za-z_][\w$]{2,}")
 _CLOSURE = re.compile(r"\{lambda[^}]*\}|\$_\d+|'lambda\d*'")
 
 
@@ -52,6 +53,17 @@ def kernel_name(symbol: str) -> str:
         if not depth:
             return name[:index]
     return name
+
+
+def kokkos_label(label: str) -> str:
+    """A kernel without one is named after the types of its functor and tag, which older versions leave mangled."""
+    return "/".join(_demangle(part) if _MANGLED_TYPE.fullmatch(part) else part for part in label.split("/"))
+
+
+def is_template(symbol: str) -> bool:
+    """Whether it names an instantiation, or a member of one."""
+    name = _demangle(_SUFFIX.sub("", symbol)) if symbol.startswith("_Z") else symbol
+    return "<" in _OPERATOR.sub("", name.replace("(anonymous namespace)", "")).partition("(")[0]
 
 
 def is_outlined(symbol: str) -> bool:

@@ -11,7 +11,7 @@ from dualprof.analyses.advice.evidence import Evidence, amount
 from dualprof.analyses.advice.wording import Case
 from dualprof.analyses.breakdown import Breakdown
 from dualprof.analyses.hotspots import Profile
-from dualprof.model import Process, Site
+from dualprof.model import Location, Process, Site
 from dualprof.passes import Results, Starter
 
 _E = TypeVar("_E", bound=Evidence)
@@ -60,6 +60,7 @@ class Cause(Evidence):
     """
 
     saving_ns: int = amount(waiting=True)  # of its process's wall time
+    at_caller: bool = False  # it is placed at its site's caller
 
     @classmethod
     def find(cls: type[_C], study: Study) -> Iterable[_C]:
@@ -76,7 +77,14 @@ class Cause(Evidence):
         return reduce(add, causes)
 
     def site_in(self, process: Process) -> Site:
-        return process.site(self.site)
+        site = process.site(self.site)
+        return evolve(site, location=site.caller.location) if self.at_caller and site.caller else site
+
+    def before(self, process: Process, previous: int) -> Location:
+        """Where another site is, in the same terms as its own."""
+        site = process.site(previous)
+        is_alike = self.at_caller and site.location == process.site(self.site).location
+        return site.caller.location if site.caller and is_alike else site.users_location
 
     def describe(self, case: Case) -> tuple[str, str]:
         """The evidence in words, and the fix."""

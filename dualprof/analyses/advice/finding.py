@@ -5,10 +5,11 @@ from collections.abc import Hashable, Iterable, Sequence
 
 from attrs import evolve, field, frozen
 
+from dualprof.analyses.advice.callers import about_callers, assign_callers
 from dualprof.analyses.advice.cause import Cause, Study
 from dualprof.analyses.advice.merging import job_savings
 from dualprof.analyses.advice.source_line import Surroundings, source_line, surroundings
-from dualprof.analyses.advice.wording import Case
+from dualprof.analyses.advice.wording import Case, labelled, library_of
 from dualprof.analyses.ranks import Rank
 from dualprof.model import TRANSFER_KINDS, Location, Recording, Totals
 from dualprof.units import duration, plural
@@ -30,9 +31,10 @@ class Place:
     bytes: int | None
     saving_ns: int  # if it alone were mended
     location: Location = field(repr=False, metadata={"json": False})
+    name: str | None = None  # of a Kokkos kernel
 
     def __str__(self) -> str:
-        return str(self.location)
+        return labelled(self.location, self.name)
 
 
 @frozen
@@ -49,7 +51,12 @@ class Finding:
     source: str | None  # the line's text, if the file is there
     location: Location = field(repr=False, metadata={"json": False})
     aspect: str = field(default="", repr=False, metadata={"json": False})  # tells apart findings of one line
+    name: str | None = field(default=None, kw_only=True)  # of a Kokkos kernel
     also: tuple[Place, ...] = ()  # the other places that the fix covers; the figures above include theirs
+
+    @property
+    def where(self) -> str:
+        return labelled(self.location, self.name)
 
     @property
     def title(self) -> str:
@@ -61,12 +68,11 @@ def list_findings(
 ) -> tuple[Finding, ...]:
     """The largest saving first."""
     by_place: dict[Hashable, _Causes] = defaultdict(list)
-    for index, cause in sorted(found, key=lambda pair: -pair[1].saving_ns):
+    for index, cause in sorted(assign_callers(studies, list(found)), key=lambda pair: -pair[1].saving_ns):
         if cause.saving_ns > 0 or cause.wasted_bytes is not None:
             site = cause.site_in(studies[index].process)
-            by_place[cause.kind, site.location, cause.aspect, site.kind in TRANSFER_KINDS and site.kind].append(
-                (index, cause)
-            )
+            part = site.kind in TRANSFER_KINDS and site.kind, cause.at_caller and site.label
+            by_place[cause.kind, site.location, cause.aspect, part].append((index, cause))
     places = list(by_place.values())
     savings = job_savings(ranks, places, recording.wall_ns)
 
@@ -82,6 +88,8 @@ def list_findings(
         elif matters(places[number], savings[number]):
             alone = _describe(recording, studies, places[number], savings[number])
             alike[alone.title, alone.fix].append(number)
+        elif cause.at_caller:  # Many callers may each lose too little to be listed.
+            shared[cause.kind, cause.aspect, studies[index].process.site(cause.site).location].append(number)
     groups = [*shared.values(), *(group for group in alike.values() if len(group) >= _MIN_REPEATS)]
     groups += [[number] for group in alike.values() if len(group) < _MIN_REPEATS for number in group]
 
@@ -118,9 +126,10 @@ def _by_process(causes: _Causes) -> dict[int, list[Cause]]:
 
 def _place(studies: Sequence[Study], causes: _Causes, saving_ns: int) -> Place:
     wholes = [type(own[0]).combined(own, studies[index].process) for index, own in _by_process(causes).items()]
-    at = wholes[0].site_in(studies[next(iter(_by_process(causes)))].process).location
+    site = wholes[0].site_in(studies[next(iter(_by_process(causes)))].process)
+    at, name = site.location, site.label if wholes[0].at_caller else None
     size = None if wholes[0].wasted_bytes is None else sum(each.wasted_bytes or 0 for each in wholes)
-    return Place(at.file, at.line, at.function, sum(each.count for each in wholes), size, saving_ns, at)
+    return Place(at.file, at.line, at.function, sum(each.count for each in wholes), size, saving_ns, at, name)
 
 
 def _describe(recording: Recording, studies: Sequence[Study], causes: _Causes, saving_ns: int) -> Finding:
@@ -128,20 +137,24 @@ def _describe(recording: Recording, studies: Sequence[Study], causes: _Causes, s
     study, process, at = studies[index], studies[index].process, place.location
     cause, sites = type(own[0]).combined(own, process), {each.site for each in own}
     source = source_line(at, recording.started_ns)
-    around = surroundings(at) if source else Surroundings()
+    directive = process.site(cause.site).location if cause.at_caller else at
+    text = source_line(directive, recording.started_ns) if cause.at_caller else source
+    around = surroundings(directive) if text else Surroundings()
     case = Case(
         process=process,
         site=cause.site_in(process),
         count=cause.count,
         totals=sum((process.totals.get(number, Totals()) for number in sites), Totals()),
         team=study.threads,
-        source=around.directive or (source or "").lower(),
+        source=around.directive or (text or "").lower(),
         around=around,
         names=tuple(sorted({name for number in sites if (name := process.site(number).name)})),
         profile=study.profile,
         sites=sites,
+        library=library_of(directive) if cause.at_caller and process.site(cause.site).is_generic else None,
     )
     message, fix = cause.describe(case)
+    message += about_callers(studies, causes)
     if len(studies) > 1 and cause.load != "job":
         message = f"In {process.label}: {message[0].lower()}{message[1:]}"
     if study.team > study.threads and place.bytes is None:
@@ -149,4 +162,4 @@ def _describe(recording: Recording, studies: Sequence[Study], causes: _Causes, s
         fewer = f"First run with at most {plural(study.threads, 'thread')}, one for each core"
         fix = f"{fewer}, unless results depend on their number. {fix}"
     figures = (at.file, at.line, at.function, place.count, place.bytes, saving_ns)
-    return Finding(cause.kind, *figures, message, fix, source, at, cause.aspect)
+    return Finding(cause.kind, *figures, message, fix, source, at, cause.aspect, name=place.name)

@@ -9,6 +9,7 @@ from dualprof.analyses.advice.source_line import Surroundings
 from dualprof.analyses.hotspots import Profile
 from dualprof.model import Location, Process, Site, Totals
 from dualprof.symbols import is_fortran
+from dualprof.symbols.libraries import is_library_code
 from dualprof.units import duration
 
 PARALLEL_RISK = "This changes results if the parts depend on each other, and it reorders floating-point sums."
@@ -28,6 +29,11 @@ class Case:
     names: tuple[str, ...]  # of the variables that it concerns
     profile: Profile  # the process's samples
     sites: Collection[int]
+    library: str | None = None  # whose directive it is, if not the user's
+
+    @property
+    def label(self) -> str:
+        return self.site.label or ""
 
     @property
     def is_fortran(self) -> bool:
@@ -39,6 +45,8 @@ class Case:
 
     def directive(self, openmp: str, openacc: str | None = None) -> str:
         """In the program's model and language. Write it as in C."""
+        if openmp == "parallel for" and self.library == "Kokkos":
+            return "`Kokkos::parallel_for`"
         model, text = ("acc", openacc) if openacc and self.is_openacc else ("omp", openmp)
         if self.is_fortran:
             return f"`!${model} {' '.join('do' if word == 'for' else word for word in text.split(' '))}`"
@@ -97,6 +105,17 @@ class Case:
     def of_variables(self) -> str:
         more = ", ..." if len(self.names) > 3 else ""
         return f" of {', '.join(self.names[:3])}{more}" if self.names else ""
+
+
+def library_of(directive: Location) -> str | None:
+    """For a construct that its callers stand for."""
+    if (directive.function or "").startswith("Kokkos::"):
+        return "Kokkos"
+    return "other" if not directive.line or is_library_code(directive.file, directive.function) else None
+
+
+def labelled(location: Location, label: str | None) -> str:
+    return f'{location} "{label}"' if label else str(location)
 
 
 def place(location: Location) -> str:

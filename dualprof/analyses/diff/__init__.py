@@ -7,6 +7,7 @@ from attrs import field, frozen
 from dualprof.analyses.caveats import list_caveats
 from dualprof.analyses.constructs import Construct
 from dualprof.analyses.diff.bytes_moved import find_byte_changes
+from dualprof.analyses.diff.callers import by_callers
 from dualprof.analyses.diff.changes import Change, find_time_changes, wall_change
 from dualprof.analyses.diff.functions import FunctionChange, find_function_changes, why_no_functions
 from dualprof.analyses.diff.pairing import Partners, growth_ns, pair, pair_members
@@ -70,12 +71,12 @@ def compare(before: Recording | Sequence[Recording], after: Recording | Sequence
     }
     sides, judge = (_side(old, caveats["before"]), _side(new, caveats["after"])), Judge(old, new)
     pairs = pair((old.latest, new.latest), (old.constructs, new.constructs))
-    groups = sorted(pairs, key=lambda partners: -abs(growth_ns(partners)))
+    wholes, groups = (sorted(each, key=lambda both: -abs(growth_ns(both))) for each in (pairs, by_callers(pairs)))
     hidden = any(map(_hides_transfers, caveats.values()))
     times, moved = find_time_changes(groups, old.summed_ns, new.summed_ns, judge)
     times += wall_change(sides[0].wall_ns, sides[1].wall_ns, judge.wall)
     changes = [*([] if hidden else find_byte_changes(groups)), *(change for change in times if not change.is_noise)]
-    members = (rows for partners in groups for rows in pair_members(*partners))
+    members = (rows for partners in wholes for rows in pair_members(*partners))
     return Diff(
         *sides,
         losses=tuple(change for change in changes if change.after > change.before),

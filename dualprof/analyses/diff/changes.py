@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from attrs import evolve, field, frozen
 
 from dualprof.analyses.constructs import Construct
+from dualprof.analyses.diff.callers import main_caller
 from dualprof.analyses.diff.pairing import REGIONS, Group, Partners, growth_ns, lead_of, merge
 from dualprof.analyses.diff.repeats import Judge
 from dualprof.analyses.noise import Estimate
@@ -69,7 +70,7 @@ def where(location: Location) -> str:
 
 
 def _subject(row: Construct) -> str:
-    what = f"{row.kind} {row.name}" if row.kind == "range" else row.kind
+    what = f"{row.kind} {row.name}" if row.name and (row.kind == "range" or row.directive) else row.kind
     return f"{row.function}: " * bool(row.function) + what + where(row.location)
 
 
@@ -111,6 +112,8 @@ def find_time_changes(
         doubts = [] if is_noise else list(_elsewhere(groups, partners, old, new, -extra_ns, run_ns))
         most, some = ([f", but {why}" for ns, why in doubts if part * ns >= abs(extra_ns)] for part in (2, 10))
         figures = " -> ".join(map(duration, times)) + most[0] if most else _times(*times, estimate) + "".join(some[:1])
+        if not most and not is_noise and (caller := main_caller(old, new)) and caller.location != NOWHERE:
+            figures += f", mostly when called from {caller.location}"
         change = change_at("time_ns", new.location, times, times[0], f"{_subject(new)} takes {figures}")
         if extra_ns:
             (moved if most else changes).append(_within(evolve(change, construct=new), estimate))

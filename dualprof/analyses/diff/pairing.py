@@ -126,6 +126,13 @@ def pair(runs: Sequence[Recording], constructs: Sequence[Iterable[Construct]]) -
     return found + [each for alike in _split(ported, lambda group: group.lead.function) for each in _align(*alike)]
 
 
+def pair_callers(old: Iterable[Construct], new: Iterable[Construct]) -> list[Partners]:
+    """Function and Kokkos label tell them apart first, and then their order."""
+    sides = [sorted((Group(row, (row,)) for row in rows), key=_order) for rows in (old, new)]
+    lists = _split(sides, lambda group: (group.lead.function, group.lead.name))
+    return [partners for alike in lists for partners in _by_place(*alike, [], alike=True)]
+
+
 def binaries(run: Recording) -> set[object]:
     """Those that hold the first process's constructs."""
     for process in run.processes[:1]:

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from statistics import geometric_mean, median_low
-from typing import Any
+from typing import Any, TypeVar
 
 from attrs import evolve
 
 from dualprof.analyses import noise
 from dualprof.analyses.binding import bindings, find_crowding
-from dualprof.analyses.constructs import Construct, list_constructs
+from dualprof.analyses.constructs import CallerRow, Construct, list_constructs, split_by_callers
 from dualprof.analyses.diff.pairing import binaries
 from dualprof.analyses.noise import Estimate
 from dualprof.model import Notice, Recording
@@ -18,6 +18,7 @@ from dualprof.store.samples import read_samples
 from dualprof.units import percent, plural
 
 _FEW_REPEATS = 5
+_Row = TypeVar("_Row", Construct, CallerRow)
 
 
 def _is_complete(run: Recording) -> bool:
@@ -32,7 +33,7 @@ def _load(run: Recording) -> float | None:
 
 
 def _place(row: Construct) -> object:
-    return row.model, row.kind, row.location
+    return row.model, row.kind, row.location, row.directive
 
 
 class Repeats:
@@ -47,18 +48,18 @@ class Repeats:
         self._rows: dict[object, dict[str | None, dict[int, Construct]]] = defaultdict(lambda: defaultdict(dict))
         for index, run in enumerate(self.runs):
             self._last_rows = list_constructs(run.processes)
-            for row in self._last_rows:
+            for row in (part for whole in self._last_rows for part in (whole, *split_by_callers(whole))):
                 self._rows[_place(row)][row.name][index] = row
 
     @cached_property
     def _series(self) -> list[list[Construct]]:
         """Those that at least half of the runs have."""
         every = (list(rows.values()) for by_name in self._rows.values() for rows in by_name.values())
-        return [rows for rows in every if 2 * len(rows) >= len(self.runs)]
+        return [rows for rows in every if 2 * len(rows) >= len(self.runs) and not rows[0].directive]
 
     @cached_property
     def constructs(self) -> list[Construct]:
-        return self._last_rows if len(self.runs) == 1 else list(map(_typical, self._series))
+        return self._last_rows if len(self.runs) == 1 else list(map(_typical_construct, self._series))
 
     @property
     def summed_ns(self) -> int:
@@ -91,12 +92,20 @@ class Repeats:
             yield Notice("mixed_group", "the group's runs differ in program or arguments, which counts as noise")
 
 
-def _typical(rows: Sequence[Construct]) -> Construct:
+def _typical_construct(rows: Sequence[Construct]) -> Construct:
+    parts = defaultdict(list)
+    for part in (part for row in rows for part in row.callers):
+        parts[part.location, part.name].append(part)
+    callers = (_typical(each, "count", "share") for each in parts.values() if 2 * len(each) >= len(rows))
+    return evolve(_typical(rows, "count", "bytes", "share"), callers=tuple(callers))
+
+
+def _typical(rows: Sequence[_Row], *counted: str) -> _Row:
     def over(name: str, choose: Any) -> Any:
         known = [value for row in rows if (value := getattr(row, name)) is not None]
         return choose(known) if known else None
 
-    exact = {name: over(name, median_low) for name in ("count", "bytes", "share")}
+    exact = {name: over(name, median_low) for name in counted}
     return evolve(rows[-1], **exact, **{name: over(name, noise.typical) for name in ("total_ns", "wait_ns")})
 
 

@@ -16,7 +16,11 @@ def select_inside(profiles: Sequence[Profile], wanted: str) -> list[Profile]:
     """The samples in a range or in the constructs of a line; failing that, those under a line or a function."""
     is_here = _matcher(wanted)
     sites = [
-        {number for number, site in profile.process.sites.items() if site.name == wanted or is_here(site.location)}
+        {
+            number
+            for number, site in profile.process.sites.items()
+            if site.name == wanted or is_here(site.location) or is_here(site.users_location)
+        }
         for profile in profiles
     ]
     if any(sites):

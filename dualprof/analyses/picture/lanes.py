@@ -77,7 +77,7 @@ def assemble(processes: Sequence[Process], plan: Plan, drawn: Sequence[Strips]) 
 
 
 def _located(process: Process, sites: Path) -> tuple[Location, ...]:
-    return tuple(dict.fromkeys(process.site(site).location for site in sites))  # A recursion is one row.
+    return tuple(dict.fromkeys(process.site(site).users_location for site in sites))  # A recursion is one row.
 
 
 def _waits_on_the_clock(process: Process, drawn: Strips) -> Counter[tuple[Location, ...]]:

@@ -74,7 +74,7 @@ def model_run(recording: Recording, threads: int, counts: Sequence[int]) -> RunM
     for process, shape in zip(processes, shapes, strict=True):
         for site in {phase.region for phase in shape.phases if phase.count and phase.region in process.totals}:
             own = [phase for phase in shape.phases if phase.region == site and phase.count]
-            known = regions.get(location := process.site(site).location, Region(0, 0, ()))
+            known = regions.get(location := process.site(site).users_location, Region(0, 0, ()))
             regions[location] = Region(
                 known.time_ns + process.totals[site].time_ns,
                 known.seen_ns + max(sum(phase.time_ns for phase in own), 1),

@@ -9,6 +9,7 @@ import jinja2
 from markupsafe import Markup
 
 from dualprof import units
+from dualprof.analyses.constructs import as_written
 from dualprof.reports.destination import destination
 from dualprof.reports.hotspots import activity_in_words
 from dualprof.reports.offload import lane_name
@@ -76,6 +77,7 @@ def render(template: str, sources: Sources | None, **values: object) -> Iterator
         asset=_asset,
         modules=_modules,
         construct_columns=CONSTRUCT_COLUMNS,
+        as_written=as_written,
         most_rows=MOST_ROWS,
         few=100,
     )

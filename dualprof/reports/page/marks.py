@@ -1,6 +1,7 @@
 """What stands beside the source's lines: findings, and the constructs with their waiting and bytes."""
 
 from dualprof.analyses.advice import Advice
+from dualprof.analyses.constructs import as_written
 from dualprof.analyses.summary import Summary
 from dualprof.reports.page.packing import label
 from dualprof.reports.page.sources import Sources
@@ -17,7 +18,7 @@ def mark_lines(sources: Sources, summary: Summary, advice: Advice) -> None:
         sources.mark(finding.location, finding=title, saving=finding.saving_ns, fix=fix, others=len(finding.also))
         for other in finding.also:
             sources.mark(other.location, finding=title, saving=other.saving_ns, fix=fix)
-    for row in summary.constructs[:_MAX_CONSTRUCTS]:
+    for row in as_written(summary.constructs)[:_MAX_CONSTRUCTS]:
         sources.mark(
             row.location,
             construct=label(construct_title(row)),

@@ -35,7 +35,9 @@ def pack_profile(calls: Calls, sources: Sources) -> Markup:
         lines.append((function, sources.place(frame.location) if frame.file and frame.line else ""))
     scopes: dict[frozenset[Site], int] = {}
     scope_of_context = [scopes.setdefault(around, len(scopes)) for _, around in calls.contexts]
-    members = [[_number(sites, key) for key in sorted(_site(site, sources) for site in each)] for each in scopes]
+    members = [
+        [_number(sites, key) for key in sorted(_site(site.as_written(), sources) for site in each)] for each in scopes
+    ]
     facts = {"functions": list(names.values()), "lines": lines, "sites": list(sites), "scopes": members}
     return pack(
         {**facts, "step": calls.step_ns},

@@ -23,7 +23,7 @@ def _labels(picture: Picture, bars: Bars, sources: Sources) -> tuple[list[tuple[
     """Also gives each bar's index. Past a limit, the sites that take least time keep only their kind."""
     times = np.bincount(bars.site, bars.end - bars.start, len(picture.sites))
     costliest = np.argsort(-times, kind="stable")[:_MAX_LABELS].tolist()
-    named = {site: _label(picture.sites[site], sources) for site in costliest}
+    named = {site: _label(picture.sites[site].as_written(), sources) for site in costliest}
     keys, which = np.unique(bars.site.astype(np.int64) << 8 | bars.kind, return_inverse=True)
     labels: dict[tuple[str, ...], int] = {}
     texts = ((name_of(Kind, key & 0xFF), *named.get(key >> 8, ("",) * 4)) for key in keys.tolist())

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from dualprof.analyses.advice.cause import Cause, Study
 from dualprof.analyses.advice.devices.launches import launch_costs
@@ -92,8 +92,8 @@ class HostIdle(Cause):
         for gap in study.of(HostGap):
             names = code.get(study.process.site(gap.site).location, "")
             overlap_ns = min(gap.time_ns, gap.awaited_ns)
-            figures = {"time_ns": gap.time_ns, "overlap_ns": overlap_ns, "saving_ns": max(gap.serial_ns, overlap_ns)}
-            yield cls(site=gap.site, previous=gap.previous, count=gap.count, code=names, **figures)
+            found = cls(site=gap.site, previous=gap.previous, count=gap.count, code=names, time_ns=gap.time_ns)
+            yield evolve(found, overlap_ns=overlap_ns, saving_ns=max(gap.serial_ns, overlap_ns))
 
     @property
     def aspect(self) -> str:
@@ -102,7 +102,7 @@ class HostIdle(Cause):
     def describe(self, case: Case) -> tuple[str, str]:
         what = "call" if case.site.model == CUDA else "construct"
         each = f" ({self.count:,} times {case.each(self.time_ns)})" if self.count > 1 else ""
-        before = case.process.site(self.previous).location
+        before = self.before(case.process, self.previous)
         since = "its previous run" if before == case.site.location else f"the work {place(before)}"
         code = f": {self.code}" if self.code else ""
         later = "a stream" if case.site.model == CUDA else case.clause("nowait", "async")
@@ -126,8 +126,8 @@ class LaunchIdle(Cause):
     def find(cls, study: Study) -> Iterator["LaunchIdle"]:
         for cost in launch_costs(study):
             if cost.calls_for_queuing:
-                figures = {"launches": cost.count, "work_ns": cost.work_ns, "fused_ns": cost.fused_ns}
-                yield cls(site=cost.site, count=cost.waits, saving_ns=cost.queued_ns, **figures)
+                found = cls(site=cost.site, count=cost.waits, saving_ns=cost.queued_ns, launches=cost.count)
+                yield evolve(found, work_ns=cost.work_ns, fused_ns=cost.fused_ns)
 
     @property
     def aspect(self) -> str:

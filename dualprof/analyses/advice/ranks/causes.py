@@ -28,8 +28,8 @@ class _OfRanks(Cause):
         found: list[list[_OfRanks]] = [[] for _ in studies]
         for facts in facts_of([study.process for study in studies], results):
             if facts.kind == cls.kind:
-                figures = {"count": facts.count, "saving_ns": facts.saving_ns}
-                found[facts.process].append(cls(site=facts.site, facts=facts, **figures))
+                cause = cls(site=facts.site, facts=facts, count=facts.count, saving_ns=facts.saving_ns)
+                found[facts.process].append(cause)
         return found
 
     def site_in(self, process: Process) -> Site:

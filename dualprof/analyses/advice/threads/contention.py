@@ -6,6 +6,7 @@ from attrs import frozen
 from dualprof.analyses.advice.cause import Cause, Study
 from dualprof.analyses.advice.code.awaited import awaited_code
 from dualprof.analyses.advice.evidence import Ledger, amount, event_cost_ns
+from dualprof.analyses.advice.library_fixes import library_fix
 from dualprof.analyses.advice.wording import Case, times
 from dualprof.correlate import Window
 from dualprof.correlate.phases import Amounts, PhaseAmounts, Phases
@@ -116,6 +117,8 @@ class Contention(Cause):
             f"Threads waited {duration(self.wait_ns)} in all for {what}. "
             f"It was held {times(totals.count)}, for {duration(hold_ns)} on average.{awaited_code(case)}"
         )
+        if fix := library_fix(case, self.kind):
+            return message, fix
         if kind == Kind.ORDERED:
             fix = (
                 "Move work out of the ordered block, or store each iteration's result and go through them "

@@ -11,6 +11,7 @@ from attrs import evolve, frozen
 from dualprof.analyses.advice.cause import Cause, Study, spread_gain
 from dualprof.analyses.advice.code.awaited import awaited_code, doubt_from_preemption
 from dualprof.analyses.advice.evidence import Evidence, Ledger, amount
+from dualprof.analyses.advice.library_fixes import library_fix
 from dualprof.analyses.advice.threads.small_regions import split_phases
 from dualprof.analyses.advice.threads.sums import UnseenWait
 from dualprof.analyses.advice.wording import PARALLEL_RISK, Case, times
@@ -111,7 +112,7 @@ class Imbalance(Cause):
         return message + awaited_code(case) + doubt_from_preemption(case, self.work_ns, self.saving_ns), fix
 
     def _explain(self, case: Case) -> tuple[str, str]:
-        kind, fix = case.site.kind, _fix(case, self.has_tasks)
+        kind, fix = case.site.kind, library_fix(case, self.kind) or _fix(case, self.has_tasks)
         if self.from_totals:
             message = (
                 f"The average thread waited {duration(self.saving_ns)} in this region, where there is no timeline."

@@ -11,6 +11,7 @@ from attrs import evolve, field, frozen
 from dualprof.analyses.advice.cause import Cause, Study, spread_gain
 from dualprof.analyses.advice.code.contents import Contents, SerialCode
 from dualprof.analyses.advice.evidence import Evidence, Ledger, amount
+from dualprof.analyses.advice.library_fixes import library_fix
 from dualprof.analyses.advice.threads.sums import RegionIdle, RegionTime
 from dualprof.analyses.advice.wording import PARALLEL_RISK, Case, place
 from dualprof.analyses.hotspots.stretches import in_words
@@ -178,7 +179,8 @@ class Serial(Cause):
         if self.where == "alone":
             return (
                 f"This region runs on one thread for {duration(self.time_ns)}{each}. {team}",
-                "Look at its `if` and `num_threads` clauses, and at what sets the number of threads before it.",
+                library_fix(case, "alone")
+                or "Look at its `if` and `num_threads` clauses, and at what sets the number of threads before it.",
             )
         if self.where in ("first", "last"):
             where = "before this first" if self.where == "first" else "after this last"
@@ -193,7 +195,7 @@ class Serial(Cause):
             )
         if self.where == "unseen":
             return f"{alone}, at places that the timeline does not reach. {team}", f"Find that code, and {loops}."
-        before = case.process.site(self.previous).location
+        before = self.before(case.process, self.previous)
         since = "its previous run" if before == case.site.location else f"the construct {place(before)}"
         unknown = " If it is input or output, overlap it with the computation." * (not names)
         return (

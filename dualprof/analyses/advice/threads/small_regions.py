@@ -1,6 +1,6 @@
 """Regions, phases between barriers, and kernels that are too short to pay for their own start."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import reduce
 from operator import add
@@ -11,10 +11,11 @@ from attrs import frozen
 from dualprof.analyses.advice.cause import Cause, Study
 from dualprof.analyses.advice.devices.launches import launch_costs
 from dualprof.analyses.advice.evidence import amount, event_cost_ns
+from dualprof.analyses.advice.library_fixes import library_fix
 from dualprof.analyses.advice.threads import serial
 from dualprof.analyses.advice.threads.sums import PhaseTime, RegionTime, UnseenWait
 from dualprof.analyses.advice.wording import Case, times
-from dualprof.model import Kind, Site
+from dualprof.model import Kind, Location, Site
 
 MIN_COUNT = 50
 _FEW_PHASES = 4  # a region with fewer is judged as a whole
@@ -47,11 +48,16 @@ def split_phases(study: Study) -> Split:
     for gap in study.of(serial.Gap):
         if gap.time_ns < serial.SHORTEST_NS * gap.count:
             lead_in[gap.site] += min(gap.time_ns, _JITTER_NS // 10 * gap.count)
+    wholes = {key: reduce(add, group) for key, group in groups.items()}
+    counts = {key: runs.get(key[1], whole.count) if key[0] == key[1] else whole.count for key, whole in wholes.items()}
+    of_all_callers = Counter[Location]()
+    for (site, _), count in counts.items():
+        of_all_callers[study.process.site(site).location] += count
     small, uneven, delay_ns = [], [], 0
     for (site, region), group in groups.items():
-        whole = reduce(add, group)
-        count = runs.get(region, whole.count) if site == region else whole.count
-        is_small = count >= MIN_COUNT and whole.work_ns < _LONGEST_WORK_NS * count
+        whole, count = wholes[site, region], counts[site, region]
+        is_frequent = of_all_callers[study.process.site(site).location] >= MIN_COUNT
+        is_small = is_frequent and whole.work_ns < _LONGEST_WORK_NS * count
         by_chance = is_small and (whole.work_ns < _JITTER_NS * count or whole.imbalance_ns < whole.overhead_ns)
         events = _EVENTS_A_PHASE * whole.count + _EVENTS_A_REGION * count * (site == region)
         lost = whole.overhead_ns + whole.imbalance_ns * by_chance + lead_in[site]
@@ -109,20 +115,25 @@ class SmallRegions(Cause):
         asleep = ""
         if self.saving_ns > (_SPINNING_START_NS + _LONGEST_START_NS_A_THREAD // 10 * case.team) * self.count:
             asleep = "Threads seem to sleep: first try OMP_WAIT_POLICY=active and OMP_PROC_BIND=true. "
-        if case.site.kind in (Kind.PARALLEL, Kind.TEAMS):
-            serial_runs = (
-                "raise the limit in its `if` clause" if case.has("if") else "keep those serial with an `if` clause"
-            )
-            return (
-                f"This region runs {count} with {work} of work a thread, and starting and ending it costs {cost} more.",
-                f"{asleep}Make the loop around it the parallel one, or merge it with neighbouring regions into one "
-                f"{case.directive('parallel')}. If only some runs are short, {serial_runs}. Results change "
-                "if a run needs "
-                "an earlier one's and no barrier is left between them, and floating-point sums are reordered.",
-            )
-        nowait = "" if case.has("nowait") else ", or add `nowait`"
-        return (
-            f"The team meets at this barrier {count} after {work} of work a thread, and each meeting costs {cost}.",
-            f"{asleep}Do more between barriers: fuse neighbouring loops{nowait}. Results change if the code after "
-            "the barrier uses what another thread wrote before it, such as a reduction, or overwrites what it reads.",
+        message, fix = _explain_team(case, count, work, cost)
+        return message, asleep + (library_fix(case, self.kind) or fix)
+
+
+def _explain_team(case: Case, count: str, work: str, cost: str) -> tuple[str, str]:
+    if case.site.kind in (Kind.PARALLEL, Kind.TEAMS):
+        serial_runs = (
+            "raise the limit in its `if` clause" if case.has("if") else "keep those serial with an `if` clause"
         )
+        return (
+            f"This region runs {count} with {work} of work a thread, and starting and ending it costs {cost} more.",
+            "Make the loop around it the parallel one, or merge it with neighbouring regions into one "
+            f"{case.directive('parallel')}. If only some runs are short, {serial_runs}. Results change "
+            "if a run needs "
+            "an earlier one's and no barrier is left between them, and floating-point sums are reordered.",
+        )
+    nowait = "" if case.has("nowait") else ", or add `nowait`"
+    return (
+        f"The team meets at this barrier {count} after {work} of work a thread, and each meeting costs {cost}.",
+        f"Do more between barriers: fuse neighbouring loops{nowait}. Results change if the code after "
+        "the barrier uses what another thread wrote before it, such as a reduction, or overwrites what it reads.",
+    )
