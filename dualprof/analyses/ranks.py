@@ -1,5 +1,6 @@
 """How far the ranks of a job differ."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 
@@ -67,23 +68,31 @@ def merge_ranks(processes: Sequence[Process], splits: Sequence[Breakdown]) -> li
         for index, (each, split) in enumerate(zip(processes, splits, strict=True))
     ]
     partitions = across(_merge, [_Lives(*np.array(rows).T)], lambda lives: lives.rank)
-    return sorted((rank for ranks in partitions for rank in ranks), key=lambda rank: rank.number or 0)
+    return sorted(
+        (rank for ranks in partitions for rank in ranks), key=lambda rank: NONE if rank.number is None else rank.number
+    )
 
 
 def _merge(lives: _Lives) -> list[Rank]:
+    members = defaultdict(list)
+    for row, number in enumerate(lives.rank.tolist()):
+        members[number].append(row)
+    processes, starts, ends, active, in_mpi = (
+        each.tolist() for each in (lives.process, lives.start, lives.end, lives.active, lives.mpi)
+    )
     ranks = []
-    for number in np.unique(lives.rank).tolist():
-        own = lives[lives.rank == number]
-        shares = _shares(own) if len(own) > 1 else np.ones(1)
-        times = (
-            int(own.start.min()),
-            int(own.end.max()),
-            int(own.active.sum()),
-            int(own.mpi.sum()),
-            float(own.active @ shares),
+    for number, rows in members.items():
+        shares = dict(zip(rows, _shares(lives[np.array(rows)]).tolist() if len(rows) > 1 else [1.0], strict=True))
+        rank = Rank(
+            number=None if number == NONE else number,
+            start_ns=min(starts[row] for row in rows),
+            end_ns=max(ends[row] for row in rows),
+            active_ns=sum(active[row] for row in rows),
+            mpi_ns=sum(in_mpi[row] for row in rows),
+            load_ns=sum(active[row] * share for row, share in shares.items()),
+            shares={processes[row]: share for row, share in shares.items()},
         )
-        by_process = dict(zip(own.process.tolist(), shares.tolist(), strict=True))
-        ranks.append(Rank(None if number == NONE else number, *times, by_process))
+        ranks.append(rank)
     return ranks
 
 

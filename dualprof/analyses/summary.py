@@ -2,12 +2,12 @@
 
 from attrs import field, frozen
 
-from dualprof.analyses.advice import Advice, Efficiency, Finding, advice_passes, advise
+from dualprof.analyses.advice import Advice, Efficiency, Finding, Survey, advice_passes, advise
 from dualprof.analyses.binding import bindings
-from dualprof.analyses.breakdown import Breakdown, Concurrency, runtime_part, split_process, split_run
+from dualprof.analyses.breakdown import Breakdown, runtime_part, split_run
 from dualprof.analyses.constructs import Construct, list_constructs
 from dualprof.analyses.devices import DeviceUse, Offload, summarize_offload
-from dualprof.analyses.hotspots import ActivityTimes, Hotspot, profiles_of, sum_activity
+from dualprof.analyses.hotspots import ActivityTimes, Hotspot
 from dualprof.analyses.mpi import Mpi, communication_of
 from dualprof.analyses.ranks import Ranks, compare_ranks, merge_ranks
 from dualprof.analyses.shapes import Shapes
@@ -67,7 +67,8 @@ def summarize(recording: Recording, results: Results | None = None, advice: Advi
     advice = advice or advise(recording, results)
     communication = communication_of(processes, results)
     processes = communication.processes if communication else processes
-    splits = list(map(split_process, processes, results.of(Concurrency)))
+    survey = results.summed(Survey)
+    splits = survey.splits
     constructs, damaged = list_constructs(processes), results.damaged_events
     cuts = [process.timeline_end_ns for process in processes if process.timeline_end_ns is not None]
     split, devices = split_run(processes, splits), [device for own in results.of(DeviceUse) for device in own]
@@ -90,7 +91,7 @@ def summarize(recording: Recording, results: Results | None = None, advice: Advi
         warnings=tuple(notice for notice in advice.warnings if notice.code not in _ONLY_FOR_ADVICE),
         rank=recording.rank,
         hotspots=advice.hotspots,
-        activity=sum_activity(profiles_of(processes, results)),
+        activity=survey.profile.activity,
         mpi=communication.figures if communication else None,
         cpu_ns=advice.cpu_ns,
     )

@@ -13,7 +13,7 @@ from attrs import evolve, frozen
 from dualprof.model import DEVICE_KINDS, MUTEX_KINDS, Column, Kind, Notice, Process, among
 from dualprof.model.format import Owner, SampleFlag
 from dualprof.model.samples import CUT, Activity, Frame, Samples
-from dualprof.store.frames import StoredFrame, read_frames
+from dualprof.store.frames import Names, StoredFrame, read_frames
 from dualprof.symbols.code import Level
 from dualprof.symbols.libraries import Party, is_library_header, party_of_function
 
@@ -114,10 +114,10 @@ def sites_of(tree: Mapping[int, StoredFrame], scope: int) -> tuple[int, ...]:
 _known: dict[int, CallPaths] = {}
 
 
-def call_paths(processes: Sequence[Process]) -> list[CallPaths]:
+def call_paths(processes: Sequence[Process], names: Names | None = None) -> list[CallPaths]:
     """Naming the code takes a while, so the answer is kept for as long as its process is."""
     if fresh := [process for process in processes if id(process) not in _known and process.sample_period_ns]:
-        trees, notices = read_frames(fresh)
+        trees, notices = read_frames(fresh, names)
         steps: dict[tuple[CallPath, StoredFrame], CallPath] = {}  # Ranks share most of their paths.
         for process, tree in zip(fresh, trees, strict=True):
             _known[id(process)] = CallPaths(tree, follow(tree, steps), tuple(notices))

@@ -3,23 +3,25 @@
 import ctypes
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache as once
-from functools import partial
-from itertools import chain
+from functools import cache, partial
+from itertools import pairwise
 from typing import Any, ClassVar, Generic, TypeVar
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from dualprof.correlate import Window
+from dualprof.correlate.paths import call_paths
 from dualprof.correlate.timeline import Timeline
 from dualprof.model import Notice, Process
-from dualprof.passes import cache
-from dualprof.passes.workers import map_work
+from dualprof.passes.cache import Cache
+from dualprof.passes.workers import merge_work
 from dualprof.progress import progress
 from dualprof.store import count_damaged_events, sharing_connections
+from dualprof.store.frames import Addresses, Names, name_code, read_trees
 from dualprof.units import plural
 
 _R = TypeVar("_R")
+_S = TypeVar("_S", bound="Sums")
 _PROCESS_COST_IN_EVENTS = 10_000
 _BATCH_EVENTS = 400_000  # of short processes, for one worker at once
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -41,20 +43,40 @@ class Pass(ABC, Generic[_R]):
         """The result must pickle."""
 
 
-Starter = Callable[[Process], Pass[Any]]
-"""A pass's class, or a `partial` of it with its options."""
-_Job = tuple[Process, Mapping[Any, Starter]]
+class Sums(ABC):
+    """What is kept of a batch of processes. It is made on their worker, so that the client sees only the whole run's.
+
+    It is made with the batch, the index of its first process, its `Results`, and with options as keywords.
+    """
+
+    replaces: ClassVar[tuple[type, ...]]
+    """The passes whose results only it needs. They stay on the worker."""
+
+    @abstractmethod
+    def merge(self, later: Any) -> None:
+        """Takes in those of the processes that follow, and leaves them as they are."""
+
+
+Starter = Callable[..., Pass[Any] | Sums]
+"""The class of a pass or of sums, or a `partial` of it with its options."""
+_Batch = tuple[int, Sequence[Process]]
+"""With the index of its first process."""
 
 
 @frozen
 class Results:
     by_pass: Mapping[type, list[Any]]
     damaged_events: int
+    sums: Mapping[type, Any] = field(factory=dict)
     derived: dict[type, Any] = field(factory=dict)  # what a step across processes made of them, for all who need it
 
     def of(self, kind: type[Pass[_R]]) -> list[_R]:
         """One for each process, in their order."""
         return self.by_pass[kind]
+
+    def summed(self, kind: type[_S]) -> _S:
+        found: _S = self.sums[kind]
+        return found
 
     @property
     def notices(self) -> list[Notice]:
@@ -63,35 +85,76 @@ class Results:
 
 
 def walk(processes: Sequence[Process], starters: Iterable[Starter]) -> Results:
-    passes: dict[Any, Starter] = {each.func if isinstance(each, partial) else each: each for each in starters}
-    stored = {kind: kind.stored_as for kind in passes if kind.stored_as}
-    name = " ".join(f"{kind.__name__}{getattr(passes[kind], 'keywords', '')}" for kind in stored)
-    kept = cache.read(processes, name, tuple(stored.values()))
-    found = {uid: dict(zip(stored, values, strict=True)) for uid, values in kept.items()}
-    batches: list[list[_Job]] = []
-    costs: list[int] = []
-    for process in processes:
+    wanted: dict[Any, Any] = {each.func if isinstance(each, partial) else each: each for each in starters}
+    passes = {kind: start for kind, start in wanted.items() if not issubclass(kind, Sums)}
+    sums = {kind: start for kind, start in wanted.items() if kind not in passes}
+    batches, costs = _in_batches(processes)
+    names = _name_code(processes, batches) if sums and len(batches) > 1 else None
+    plan = _Plan(passes, sums, Cache.of(processes, passes), names, sum(each.timeline_events for each in processes))
+    outcomes, merged = merge_work(partial(_walk_batch, plan), batches, costs, "Reading timelines")
+    plan.cache.write([(processes[index], text) for _, texts in outcomes for index, text in texts.items()])
+    by_pass = {kind: [each for own, _ in outcomes for each in own.by_pass[kind]] for kind in plan.returned}
+    return Results(by_pass, sum(own.damaged_events for own, _ in outcomes), dict(zip(sums, merged, strict=True)))
+
+
+@frozen
+class _Plan:
+    passes: Mapping[Any, Callable[[Process], Pass[Any]]]
+    sums: Mapping[Any, Callable[..., Sums]]
+    cache: Cache
+    names: Names | None  # of the sampled code; a single batch finds its own
+    events: int  # of the whole run
+
+    @property
+    def returned(self) -> list[type]:
+        return [kind for kind in self.passes if not any(kind in each.replaces for each in self.sums)]
+
+
+def _in_batches(processes: Sequence[Process]) -> tuple[list[_Batch], list[int]]:
+    """With their costs."""
+    firsts, costs = [], list[int]()
+    for index, process in enumerate(processes):
         if not costs or costs[-1] >= _BATCH_EVENTS:
-            batches, costs = [*batches, []], [*costs, 0]
-        wanted = {kind: start for kind, start in passes.items() if kind not in found.get(process.uid, ())}
-        batches[-1].append((process, wanted))
-        costs[-1] += (process.timeline_events + _PROCESS_COST_IN_EVENTS) * bool(wanted)
-    walked = list(chain.from_iterable(map_work(_walk_batch, batches, costs, "Reading timelines")))
-    results = [found.get(each.uid, {}) | fresh for each, (fresh, _) in zip(processes, walked, strict=True)]
+            firsts.append(index)
+            costs.append(0)
+        costs[-1] += process.timeline_events + _PROCESS_COST_IN_EVENTS
+    return [(first, processes[first:end]) for first, end in pairwise([*firsts, len(processes)])], costs
+
+
+def _name_code(processes: Sequence[Process], batches: Sequence[_Batch]) -> Names | None:
+    """Here and once, since ranks share their binaries, and since only the client writes to the trace."""
+    sampled = [own for _, batch in batches if (own := [each for each in batch if each.sample_period_ns])]
+    costs = [len(batch) * _PROCESS_COST_IN_EVENTS for batch in sampled]
+    _, merged = merge_work(_find_addresses, sampled, costs, "Reading call paths") if sampled else ((), ())
+    return name_code(merged[0], processes) if merged else None
+
+
+def _find_addresses(processes: Sequence[Process]) -> tuple[None, list[Addresses]]:
+    return None, [read_trees(processes)[1]]
+
+
+def _walk_batch(plan: _Plan, batch: _Batch) -> tuple[tuple[Results, dict[int, str]], list[Sums]]:
+    """Also gives what is to be stored, by the process's index."""
+    (first, processes), texts, damaged = batch, {}, 0
+    by_pass: dict[type, list[Any]] = {kind: [] for kind in plan.passes}
     with sharing_connections():
-        losses = zip(processes, (lost for _, lost in walked), strict=True)
-        damaged = sum(count_damaged_events(each, processes) if lost is None else lost for each, lost in losses)
-    values = [(each, [own[kind] for kind in stored]) for each, own in zip(processes, results, strict=True)]
-    cache.write(processes, name, [pair for pair in values if pair[0].uid not in kept])
-    return Results({kind: [own[kind] for own in results] for kind in passes}, damaged)
+        for index, (process, kept) in enumerate(zip(processes, plan.cache.read(processes), strict=True), first):
+            fresh, lost = _walk(process, {kind: start for kind, start in plan.passes.items() if kind not in kept})
+            damaged += count_damaged_events(process, plan.events) if lost is None else lost
+            for kind, result in (kept | fresh).items():
+                by_pass[kind].append(result)
+            if not kept and (text := plan.cache.text_of(fresh)):
+                texts[index] = text
+    results = Results(by_pass, damaged)
+    if plan.names:
+        call_paths(processes, plan.names)
+    sums = [start(processes, first, results) for start in plan.sums.values()]
+    return (evolve(results, by_pass={kind: by_pass[kind] for kind in plan.returned}), texts), sums
 
 
-def _walk_batch(jobs: Sequence[_Job]) -> list[tuple[dict[Any, Any], int | None]]:
-    with sharing_connections():
-        return [_walk(*job) for job in jobs]
-
-
-def _walk(process: Process, starters: Mapping[Any, Starter]) -> tuple[dict[Any, Any], int | None]:
+def _walk(
+    process: Process, starters: Mapping[Any, Callable[[Process], Pass[Any]]]
+) -> tuple[dict[Any, Any], int | None]:
     """Also gives the damaged events, if it read to the end."""
     passes = {kind: start(process) for kind, start in starters.items()}
     readers, damaged = [each for each in passes.values() if not each.is_done], None
@@ -116,7 +179,7 @@ def stream(processes: Sequence[Process], description: str) -> Iterator[tuple[int
                 done = window.events_read
 
 
-@once
+@cache
 def _reuse_memory() -> None:
     """malloc would give each window's arrays back, under Dask at once, and faulting them in again is slow."""
     mallopt = ctypes.CDLL(None).mallopt

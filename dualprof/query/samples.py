@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dualprof.analyses.hotspots import Profile, WeighEach, detailed_profiles_of, sampling_notices
-from dualprof.analyses.hotspots.activity import has_counters
+from dualprof.analyses.hotspots import Profile, ProfileSums, WeighEach, detailed_profiles_of
 from dualprof.analyses.hotspots.rows import frames_of
 from dualprof.correlate.paths import call_paths, sites_of
 from dualprof.model import NONE, Column, Notice
@@ -32,7 +31,7 @@ class SampleRows:
         for index, process in enumerate(processes):
             if process.sample_period_ns:
                 (profile,) = detailed_profiles_of([process], walk([process], [WeighEach]))
-                self.notices.update(dict.fromkeys(sampling_notices([profile])))
+                self.notices.update(dict.fromkeys(ProfileSums([profile]).notices()))
                 yield self._batch(index, profile)
 
     def frames(self) -> Iterator[list[dict[str, Any]]]:
@@ -51,7 +50,7 @@ class SampleRows:
         scopes, of_scope = np.unique(samples.scope, return_inverse=True)
         sites = np.array([(0, *sites_of(paths.tree, scope))[-1] for scope in scopes.tolist()], int)[of_scope]
         kinds = np.array([profile.process.site(site).kind for site in np.unique(sites).tolist()], int)
-        amounts = ("page_faults", *(COUNTERS if has_counters([profile]) else ()))
+        amounts = ("page_faults", *(COUNTERS if profile.has_counters else ()))
         return {
             "process": np.full(len(samples), index),
             "thread": self._stream.thread_numbers(index, samples.thread),

@@ -1,7 +1,7 @@
 """Reads a process's timeline, one block at a time."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -114,13 +114,13 @@ class BlockReader:
         return words if int(words.sum()) == block.checksum else None
 
 
-def count_damaged_events(process: Process, run: Sequence[Process]) -> int:
+def count_damaged_events(process: Process, run_events: int) -> int:
     """Checks blocks without decoding them: all those of a small run, and an even sample of a large one."""
     if not process.timeline_events:
         return 0
     with closing(BlockReader(process)) as reader:
         cost = sum(max(block.events, _LEAST_BLOCK_COST_IN_EVENTS) for block in reader.blocks)
-        share = process.timeline_events / sum(member.timeline_events for member in run)
+        share = process.timeline_events / run_events
         sample = reader.blocks[:: -1 - int(cost / (share * _CHECKED_EVENTS))]
         if all(reader.stored(block) is not None for block in sample):
             return 0

@@ -5,11 +5,13 @@ import os
 import sqlite3
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from attrs import astuple, define, field
 
 from dualprof.errors import DualprofError
 from dualprof.model import Notice, Process
@@ -44,57 +46,82 @@ class StoredFrame(NamedTuple):
 def read_tree(connection: sqlite3.Connection, row: int) -> dict[int, StoredFrame]:
     """By number, parents first, and as yet without their code."""
     binaries, tree = read_binaries(connection, row), dict[int, StoredFrame]()
+    parties = {number: party_of_module(binary.path) for number, binary in binaries.items()}
     for number, parent, owner, module, offset in sorted(
         optional_rows_of(connection, "frames", row, "id parent owner module offset")
     ):
-        binary = binaries.get(module)
-        party = _PARTIES.get(owner) or (party_of_module(binary.path) if binary else Party.PROGRAM)
-        tree[number] = StoredFrame(parent, owner, offset, binary, party)
+        party = _PARTIES.get(owner) or parties.get(module, Party.PROGRAM)
+        tree[number] = StoredFrame(parent, owner, offset, binaries.get(module), party)
     return tree
 
 
-def read_frames(processes: Sequence[Process]) -> tuple[list[dict[int, StoredFrame]], list[Notice]]:
-    """Each process's tree. All are resolved together, since ranks share their binaries."""
-    trees, functions = [], defaultdict[Binary, set[tuple[int, int, str]]](set)
-    for database, own in groupby(processes, lambda process: process.database):
-        with connect(Path(database)) as connection:
-            for process in own:
-                trees.append(read_tree(connection, process.row))
-                binaries = read_binaries(connection, process.row)
-                for module, *symbol in optional_rows_of(
-                    connection, "functions", process.row, "module offset size t:name"
-                ):
-                    if module in binaries:
-                        functions[binaries[module]].add((symbol[0], symbol[1], symbol[2]))
-    codes, notices = _name_all(trees, functions, next((each for each in processes if each.writable), processes[0]))
+@define
+class Addresses:
+    """What has to be named in some trees."""
+
+    wanted: dict[tuple[Binary, Party], set[int]] = field(factory=lambda: defaultdict(set))
+    calls: dict[Binary | None, set[int]] = field(factory=lambda: defaultdict(set))  # those that leave the program
+    functions: dict[Binary, set[tuple[int, int, str]]] = field(factory=lambda: defaultdict(set))
+
+    def add(self, tree: Mapping[int, StoredFrame]) -> None:
+        for frame in tree.values():
+            if frame.binary and frame.party not in _UNNAMED:
+                self.wanted[frame.binary, frame.party].add(frame.offset)
+            if frame.party != Party.PROGRAM and (caller := tree.get(frame.parent)) and caller.party == Party.PROGRAM:
+                self.calls[caller.binary].add(caller.offset)
+
+    def merge(self, later: "Addresses") -> None:
+        for own, other in zip(astuple(self, recurse=False), astuple(later, recurse=False), strict=True):
+            for key, values in other.items():
+                own[key] |= values
+
+
+class Names(NamedTuple):
+    codes: dict[tuple[Binary | None, int], Code]
+    notices: list[Notice]
+
+
+def read_frames(
+    processes: Sequence[Process], names: Names | None = None
+) -> tuple[list[dict[int, StoredFrame]], list[Notice]]:
+    """Each process's tree. Without `names` all are resolved here and together, since ranks share their binaries."""
+    trees, addresses = read_trees(processes)
+    codes, notices = names or name_code(addresses, processes)
     named = [
-        {number: frame._replace(code=codes.get((frame.binary, frame.offset), Code())) for number, frame in tree.items()}
+        {number: StoredFrame(*at[:-1], codes.get((at.binary, at.offset), at.code)) for number, at in tree.items()}
         for tree in trees
     ]
     return named, notices
 
 
-def _name_all(
-    trees: Sequence[dict[int, StoredFrame]], functions: dict[Binary, set[tuple[int, int, str]]], keeper: Process
-) -> tuple[dict[tuple[Binary | None, int], Code], list[Notice]]:
-    wanted: dict[tuple[Binary, Party], set[int]] = defaultdict(set)
-    calls: dict[Binary | None, set[int]] = defaultdict(set)
-    for tree in trees:
-        for frame in tree.values():
-            if frame.binary and frame.party not in _UNNAMED:
-                wanted[frame.binary, frame.party].add(frame.offset)
-            if frame.party != Party.PROGRAM and (caller := tree.get(frame.parent)) and caller.party == Party.PROGRAM:
-                calls[caller.binary].add(caller.offset)
+def read_trees(processes: Sequence[Process]) -> tuple[list[dict[int, StoredFrame]], Addresses]:
+    trees, addresses = [], Addresses()
+    for database, own in groupby(processes, lambda process: process.database):
+        with connect(Path(database)) as connection:
+            for process in own:
+                trees.append(read_tree(connection, process.row))
+                addresses.add(trees[-1])
+                binaries = read_binaries(connection, process.row)
+                symbols = optional_rows_of(connection, "functions", process.row, "module offset size t:name")
+                for module, offset, size, name in symbols:
+                    if module in binaries:
+                        addresses.functions[binaries[module]].add((offset, size, name))
+    return trees, addresses
+
+
+def name_code(addresses: Addresses, processes: Sequence[Process]) -> Names:
+    """The names are kept in the trace of one of these processes."""
+    keeper = next((each for each in processes if each.writable), processes[0])
     codes: dict[tuple[Binary | None, int], Code] = {}
     stale: dict[State, set[str]] = defaultdict(set)
-    for binary, party in track(list(wanted), "Finding functions"):
-        answers = _name(binary, wanted[binary, party], calls[binary], party == Party.PROGRAM, keeper)
-        symbols = sorted(functions[binary])
+    for (binary, party), offsets in track(list(addresses.wanted.items()), "Finding functions"):
+        answers = _name(binary, offsets, addresses.calls[binary], party == Party.PROGRAM, keeper)
+        symbols = sorted(addresses.functions[binary])
         for offset, (state, code) in answers.items():
             codes[binary, offset] = code if code.levels else code._replace(levels=_from_symbols(symbols, offset))
             if state in (State.REBUILT, State.MISSING) and party == Party.PROGRAM:
                 stale[state].add(shown(binary.path))
-    return codes, [why_no_lines(state, sorted(paths)) for state, paths in stale.items()]
+    return Names(codes, [why_no_lines(state, sorted(paths)) for state, paths in stale.items()])
 
 
 def _name(binary: Binary, offsets: set[int], calls: set[int], with_lines: bool, keeper: Process) -> _Answers:

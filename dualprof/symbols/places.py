@@ -23,7 +23,7 @@ class Address:
     call: int = 0  # of an ENTRY: where the call that passed the body returns to
 
 
-@frozen
+@frozen(cache_hash=True)
 class Binary:
     """A module as it was at recording. Size and time identify it only when it has no build id."""
 

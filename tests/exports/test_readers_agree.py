@@ -97,7 +97,7 @@ def read_all(recording, folder):
 
     found.advice = advise(recording, results)
     found.summary = summarize(recording, results, found.advice)
-    found.evidence = list(evidence_in(results.of(Search)[0].records))
+    found.evidence = list(evidence_in(walk(recording.processes, [Search]).of(Search)[0].records))
     (device,) = found.summary.offload.devices
     assert (device.busy_ns or 0, device.untimed_operations) == (sum(timed), picture.unplaced)
     return found

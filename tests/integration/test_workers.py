@@ -11,6 +11,7 @@ import pytest
 from distributed import Client, WorkerPlugin
 
 import dualprof
+from dualprof.analyses.advice import Survey
 from dualprof.passes import cache, driver, workers
 from tests.support.cluster import local_cluster
 from tests.support.profiling import cli, cli_json, record
@@ -25,18 +26,22 @@ def job(tmp_path_factory):
     program = build(ROOT / "benchmarks" / "programs" / "empty_constructs.c", "gcc", "-fopenmp")
     step = {"SLURM_JOB_ID": 1, "SLURM_STEP_ID": 0, "SLURM_NTASKS": RANKS, "SLURM_NNODES": 1}
     for rank in range(RANKS):
-        record([program, ("critical", "task", "parallel")[rank % 3], 2000], folder, {**step, "SLURM_PROCID": rank})
+        own = {"SLURM_PROCID": rank, "DUALPROF_SAMPLE": "4kHz" if rank % 4 else "off"}
+        record([program, ("critical", "task", "parallel")[rank % 3], 2000], folder, step | own)
     return folder
 
 
 def results(folder, **options):
     run = dualprof.open(folder / "trace.db").run()
-    return run.summary(**options), run.advice(**options)
+    return run.summary(**options), run.advice(**options), run.hotspots("path", **options)
 
 
 def test_a_pool_gives_what_one_process_does(job, monkeypatch):
     alone = results(job)
     assert len(alone[0].processes) == RANKS
+    assert alone[2].samples
+    monkeypatch.setattr(driver, "_BATCH_EVENTS", 1)
+    assert results(job) == alone
     monkeypatch.setattr(workers, "_MIN_POOLED_EVENTS", 0)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
     assert results(job) == alone
@@ -48,7 +53,7 @@ def pid_of_worker(_):
     return os.getpid()
 
 
-def test_dask_gives_the_same_though_a_worker_is_killed(job, tmp_path):
+def test_dask_gives_the_same_in_partitions_and_a_tree_though_a_worker_is_killed(job, tmp_path, monkeypatch):
     killed = str(tmp_path / "killed")
 
     class DieOnce(WorkerPlugin):
@@ -60,19 +65,18 @@ def test_dask_gives_the_same_though_a_worker_is_killed(job, tmp_path):
                     return
                 os.kill(os.getpid(), signal.SIGKILL)
 
+    whole, printed = results(job), cli_json(job, "advise")
+    monkeypatch.setattr(workers, "_PARTITION_ROWS", 3)
+    assert results(job) == whole
+    monkeypatch.setattr(driver, "_BATCH_EVENTS", 1)
+    monkeypatch.setattr(workers, "_FAN_IN", 3)
+    for step in ("__init__", "merge"):
+        monkeypatch.setattr(Survey, step, None)  # The client does neither.
     with local_cluster(tmp_path) as cluster, Client(cluster, set_as_default=False) as client:
         client.register_plugin(DieOnce())
-        assert results(job, scheduler=cluster.scheduler_address) == results(job)
-        assert os.path.exists(killed)
-        assert cli_json(job, "advise", "--scheduler", cluster.scheduler_address) == cli_json(job, "advise")
-
-
-def test_the_step_across_processes_gives_the_same_in_partitions_and_on_dask(job, tmp_path, monkeypatch):
-    whole = results(job)
-    monkeypatch.setattr(workers, "_PARTITION_ROWS", 2)
-    assert results(job) == whole
-    with local_cluster(tmp_path) as cluster:
         assert results(job, scheduler=cluster.scheduler_address) == whole
+        assert os.path.exists(killed)
+        assert cli_json(job, "advise", "--scheduler", cluster.scheduler_address) == printed
 
 
 def test_an_address_without_a_scheduler_is_named(job, monkeypatch):

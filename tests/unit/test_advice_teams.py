@@ -35,7 +35,7 @@ def codes(advice):
 def test_an_even_region_is_clean(program):
     advice = advice_of(region(program, 10, 100, 100))
     assert advice.findings == ()
-    assert astuple(advice.efficiency) == (1, 1, 1, 1)
+    assert astuple(advice.efficiency)[:4] == (1, 1, 1, 1)
 
 
 def test_imbalance_is_the_slowest_less_the_mean(program):
@@ -217,12 +217,12 @@ def test_the_efficiencies_follow_their_formulas(program):
     wall, outside, least, rest = 120, 20, 20, 10
     useful = wall - outside - rest - least
     expected = (useful / wall, 100 / wall, (100 - rest) / 100, useful / (100 - rest))
-    assert astuple(advice_of(program).efficiency) == pytest.approx(expected)
+    assert astuple(advice_of(program).efficiency)[:4] == pytest.approx(expected)
 
 
 def test_threads_that_a_team_leaves_out_are_outside_it(program):
     efficiency = advice_of(region(region(program, 10, 50, 50), 20, 50)).efficiency
-    assert astuple(efficiency) == pytest.approx((0.75, 0.75, 1, 1))
+    assert astuple(efficiency)[:4] == pytest.approx((0.75, 0.75, 1, 1))
 
 
 def steps(program):

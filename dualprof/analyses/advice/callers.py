@@ -5,9 +5,9 @@ from collections.abc import Hashable, Sequence
 
 from attrs import evolve
 
-from dualprof.analyses.advice.cause import Cause, Study
+from dualprof.analyses.advice.cause import Cause
 from dualprof.analyses.advice.wording import place
-from dualprof.model import MUTEX_KINDS, NOWHERE, WAITING_KINDS, Location, Site
+from dualprof.model import MUTEX_KINDS, NOWHERE, WAITING_KINDS, Location, Process, Site
 from dualprof.units import percent
 
 _SPARED_RATE = 1 / 4  # of the loss, for its size, of the caller that loses most
@@ -23,14 +23,14 @@ def _called_from(site: Site) -> Location:
     return site.caller.location if site.caller else NOWHERE
 
 
-def assign_callers(studies: Sequence[Study], found: Sequence[tuple[int, Cause]]) -> list[tuple[int, Cause]]:
+def assign_callers(processes: Sequence[Process], found: Sequence[tuple[int, Cause]]) -> list[tuple[int, Cause]]:
     """A loss that all callers have is the directive's fault, unless that is a library's or a template's."""
-    sites = [cause.site_in(studies[index].process) for index, cause in found]
+    sites = [cause.site_in(processes[index]) for index, cause in found]
     losses: dict[Hashable, Counter[Location]] = defaultdict(Counter)
     for site, (_, cause) in zip(sites, found, strict=True):
         if site.caller and cause.saving_ns > 0:
             losses[_construct(site), cause.kind, cause.aspect][_called_from(site)] += cause.saving_ns
-    sizes = _sizes(studies) if losses else {}
+    sizes = _sizes(processes) if losses else {}
     placed = []
     spares = {key: _spares_some(own, sizes[key[0]]) for key, own in losses.items()}  # type: ignore[index]
     for site, (index, cause) in zip(sites, found, strict=True):
@@ -39,12 +39,12 @@ def assign_callers(studies: Sequence[Study], found: Sequence[tuple[int, Cause]])
     return placed
 
 
-def _sizes(studies: Sequence[Study]) -> dict[Hashable, Counter[Location]]:
+def _sizes(processes: Sequence[Process]) -> dict[Hashable, Counter[Location]]:
     """How much each caller uses a construct. The time of a barrier or a mutex is the loss itself, so those count."""
     sizes: dict[Hashable, Counter[Location]] = defaultdict(Counter)
-    for study in studies:
-        for number, totals in study.process.totals.items():
-            if (site := study.process.site(number)).caller:
+    for process in processes:
+        for number, totals in process.totals.items():
+            if (site := process.site(number)).caller:
                 is_wait = site.kind in WAITING_KINDS or site.kind in MUTEX_KINDS
                 sizes[_construct(site)][_called_from(site)] += totals.count if is_wait else totals.time_ns
     return sizes
@@ -56,15 +56,15 @@ def _spares_some(losses: Counter[Location], sizes: Counter[Location]) -> bool:
     return sum(spared) > _SPARED_SHARE * sizes.total()
 
 
-def about_callers(studies: Sequence[Study], causes: Sequence[tuple[int, Cause]]) -> str:
+def about_callers(processes: Sequence[Process], causes: Sequence[tuple[int, Cause]]) -> str:
     """What the finding's own place leaves unsaid: the directive, or the callers. It follows a sentence."""
     index, lead = causes[0]
     if lead.at_caller:
-        at = studies[index].process.site(lead.site).location
+        at = processes[index].site(lead.site).location
         return f" The directive is {place(at)}{f', in {at.function}' * bool(at.line and at.function)}."
     parts = Counter[Location]()
     for index, cause in causes:
-        parts[_called_from(cause.site_in(studies[index].process))] += max(cause.saving_ns, 0)
+        parts[_called_from(cause.site_in(processes[index]))] += max(cause.saving_ns, 0)
     known = [(at, ns / parts.total()) for at, ns in parts.most_common() if at != NOWHERE and ns]
     named = [f"{place(at)} ({percent(share)})" for at, share in known[:_MOST_NAMED]]
     more = f" and {len(known) - _MOST_NAMED:,} more" * (len(known) > _MOST_NAMED)

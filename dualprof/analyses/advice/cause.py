@@ -26,7 +26,6 @@ class Study:
     split: Breakdown
     evidence: Sequence[Evidence]  # for the whole run
     until_ns: int | None  # where reading stopped, if that was before the process's end
-    limited: bool  # it stopped at a limit on events, and the timeline has more
     team: int  # the most threads that worked in one region, nested teams included; 0 if none was seen
     threads: int  # those of the team that can run at once
     share: float  # of a region's time, what counts: regions that different threads run at once share the wall clock
@@ -67,9 +66,9 @@ class Cause(Evidence):
         return study.of(cls)
 
     @classmethod
-    def find_in_run(cls: type[_C], studies: Sequence[Study], results: Results) -> Iterable[Iterable[_C]]:
-        """For each process. A kind that needs all ranks, or passes of its own, overrides this instead of `find`."""
-        return map(cls.find, studies)
+    def find_in_run(cls: type[_C], processes: Sequence[Process], results: Results) -> Iterable[tuple[int, _C]]:
+        """Each with its process's index. For a kind that needs all ranks, or passes of its own, instead of `find`."""
+        return ()
 
     @classmethod
     def combined(cls: type[_C], causes: Sequence[_C], process: Process) -> _C:

@@ -6,8 +6,9 @@ from collections.abc import Hashable, Iterable, Sequence
 from attrs import evolve, field, frozen
 
 from dualprof.analyses.advice.callers import about_callers, assign_callers
-from dualprof.analyses.advice.cause import Cause, Study
+from dualprof.analyses.advice.cause import Cause
 from dualprof.analyses.advice.merging import job_savings
+from dualprof.analyses.advice.outline import Outline
 from dualprof.analyses.advice.source_line import Surroundings, source_line, surroundings
 from dualprof.analyses.advice.wording import Case, labelled, library_of
 from dualprof.analyses.ranks import Rank
@@ -64,13 +65,13 @@ class Finding:
 
 
 def list_findings(
-    recording: Recording, studies: Sequence[Study], ranks: Sequence[Rank], found: Iterable[tuple[int, Cause]]
+    recording: Recording, outlines: Sequence[Outline], ranks: Sequence[Rank], found: Iterable[tuple[int, Cause]]
 ) -> tuple[Finding, ...]:
     """The largest saving first."""
     by_place: dict[Hashable, _Causes] = defaultdict(list)
-    for index, cause in sorted(assign_callers(studies, list(found)), key=lambda pair: -pair[1].saving_ns):
+    for index, cause in sorted(assign_callers(recording.processes, list(found)), key=lambda pair: -pair[1].saving_ns):
         if cause.saving_ns > 0 or cause.wasted_bytes is not None:
-            site = cause.site_in(studies[index].process)
+            site = cause.site_in(outlines[index].process)
             part = site.kind in TRANSFER_KINDS and site.kind, cause.at_caller and site.label
             by_place[cause.kind, site.location, cause.aspect, part].append((index, cause))
     places = list(by_place.values())
@@ -83,13 +84,13 @@ def list_findings(
     alike: dict[Hashable, list[int]] = defaultdict(list)
     for number in sorted(range(len(places)), key=lambda number: -savings[number]):
         index, cause = places[number][0]
-        if (fix := cause.shared_fix(cause.site_in(studies[index].process))) is not None:
+        if (fix := cause.shared_fix(cause.site_in(outlines[index].process))) is not None:
             shared[cause.kind, fix].append(number)
         elif matters(places[number], savings[number]):
-            alone = _describe(recording, studies, places[number], savings[number])
+            alone = _describe(recording, outlines, places[number], savings[number])
             alike[alone.title, alone.fix].append(number)
         elif cause.at_caller:  # Many callers may each lose too little to be listed.
-            shared[cause.kind, cause.aspect, studies[index].process.site(cause.site).location].append(number)
+            shared[cause.kind, cause.aspect, outlines[index].process.site(cause.site).location].append(number)
     groups = [*shared.values(), *(group for group in alike.values() if len(group) >= _MIN_REPEATS)]
     groups += [[number] for group in alike.values() if len(group) < _MIN_REPEATS for number in group]
 
@@ -98,8 +99,8 @@ def list_findings(
         groups, wholes, job_savings(ranks, wholes, recording.wall_ns), strict=True
     ):
         if matters(whole, saving_ns):
-            lead = _describe(recording, studies, places[first], savings[first])
-            also = [_place(studies, places[number], savings[number]) for number in others]
+            lead = _describe(recording, outlines, places[first], savings[first])
+            also = [_place(outlines, places[number], savings[number]) for number in others]
             findings.append(_with_others(lead, also, saving_ns) if also else lead)
     return tuple(sorted(findings, key=lambda finding: (-finding.saving_ns, -(finding.bytes or 0))))
 
@@ -124,17 +125,17 @@ def _by_process(causes: _Causes) -> dict[int, list[Cause]]:
     return dict(sorted(found.items(), key=lambda item: -sum(cause.saving_ns for cause in item[1])))
 
 
-def _place(studies: Sequence[Study], causes: _Causes, saving_ns: int) -> Place:
-    wholes = [type(own[0]).combined(own, studies[index].process) for index, own in _by_process(causes).items()]
-    site = wholes[0].site_in(studies[next(iter(_by_process(causes)))].process)
+def _place(outlines: Sequence[Outline], causes: _Causes, saving_ns: int) -> Place:
+    wholes = [type(own[0]).combined(own, outlines[index].process) for index, own in _by_process(causes).items()]
+    site = wholes[0].site_in(outlines[next(iter(_by_process(causes)))].process)
     at, name = site.location, site.label if wholes[0].at_caller else None
     size = None if wholes[0].wasted_bytes is None else sum(each.wasted_bytes or 0 for each in wholes)
     return Place(at.file, at.line, at.function, sum(each.count for each in wholes), size, saving_ns, at, name)
 
 
-def _describe(recording: Recording, studies: Sequence[Study], causes: _Causes, saving_ns: int) -> Finding:
-    place, (index, own) = _place(studies, causes, saving_ns), next(iter(_by_process(causes).items()))
-    study, process, at = studies[index], studies[index].process, place.location
+def _describe(recording: Recording, outlines: Sequence[Outline], causes: _Causes, saving_ns: int) -> Finding:
+    place, (index, own) = _place(outlines, causes, saving_ns), next(iter(_by_process(causes).items()))
+    outline, process, at = outlines[index], outlines[index].process, place.location
     cause, sites = type(own[0]).combined(own, process), {each.site for each in own}
     source = source_line(at, recording.started_ns)
     directive = process.site(cause.site).location if cause.at_caller else at
@@ -145,21 +146,21 @@ def _describe(recording: Recording, studies: Sequence[Study], causes: _Causes, s
         site=cause.site_in(process),
         count=cause.count,
         totals=sum((process.totals.get(number, Totals()) for number in sites), Totals()),
-        team=study.threads,
+        team=outline.threads,
         source=around.directive or (text or "").lower(),
         around=around,
         names=tuple(sorted({name for number in sites if (name := process.site(number).name)})),
-        profile=study.profile,
+        profile=outline.profile,
         sites=sites,
         library=library_of(directive) if cause.at_caller and process.site(cause.site).is_generic else None,
     )
     message, fix = cause.describe(case)
-    message += about_callers(studies, causes)
-    if len(studies) > 1 and cause.load != "job":
+    message += about_callers(recording.processes, causes)
+    if len(outlines) > 1 and cause.load != "job":
         message = f"In {process.label}: {message[0].lower()}{message[1:]}"
-    if study.team > study.threads and place.bytes is None:
-        message += f" There are more threads ({study.team}) than cores, so part of this is waiting for a core."
-        fewer = f"First run with at most {plural(study.threads, 'thread')}, one for each core"
+    if outline.team > outline.threads and place.bytes is None:
+        message += f" There are more threads ({outline.team}) than cores, so part of this is waiting for a core."
+        fewer = f"First run with at most {plural(outline.threads, 'thread')}, one for each core"
         fix = f"{fewer}, unless results depend on their number. {fix}"
     figures = (at.file, at.line, at.function, place.count, place.bytes, saving_ns)
     return Finding(cause.kind, *figures, message, fix, source, at, cause.aspect, name=place.name)

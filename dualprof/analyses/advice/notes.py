@@ -3,11 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from dualprof.analyses.advice.cause import Study
-from dualprof.analyses.advice.data.moves import Judged
-from dualprof.analyses.advice.devices.launches import launch_costs
-from dualprof.analyses.advice.threads.small_regions import split_phases
-from dualprof.analyses.advice.threads.sums import RegionTime
+from dualprof.analyses.advice.outline import Outline
 from dualprof.analyses.advice.wording import place
 from dualprof.analyses.caveats import GPU_TIMES_HINT
 from dualprof.analyses.mpi import Communication
@@ -20,10 +16,11 @@ _NOTABLE_NS = 10_000_000
 
 
 def list_notes(
-    recording: Recording, studies: Sequence[Study], merged: Sequence[Rank], communication: Communication | None
+    recording: Recording, outlines: Sequence[Outline], merged: Sequence[Rank], communication: Communication | None
 ) -> Iterator[Notice]:
-    processes = [study.process for study in studies]
-    if partial := [study for study in studies if study.until_ns is not None]:
+    processes = [own.process for own in outlines]
+    recorded = [own for own in outlines if own.has_timeline or own.process.totals]
+    if partial := [own for own in recorded if own.until_ns is not None]:
         yield _basis(min(partial, key=_seen_share), recording.suggest("advise"))
     unhashed = [process for process in processes if process.facts.get("hash") != "1"]
     if any(site.kind in TRANSFER_KINDS for process in unhashed for site in process.sites.values()):
@@ -31,7 +28,7 @@ def list_notes(
             "not_hashed",
             "duplicate transfers and round trips were not checked: record with `run --hash` or DUALPROF_HASH=1",
         )
-    team = max((study.team for study in studies), default=0)
+    team = max((own.team for own in outlines), default=0)
     kinds = {site.kind for process in processes for site in process.sites.values()}
     if not team and kinds and kinds.isdisjoint((Kind.COMPUTE, Kind.KERNEL, Kind.MPI)):
         yield Notice(
@@ -45,9 +42,7 @@ def list_notes(
             "every region had one thread, so imbalance, contention, serial time and task chains cannot show; "
             "run with OMP_NUM_THREADS above 1",
         )
-    delays = [
-        (split_phases(study).delay_ns, study.process.duration_ns) for study in studies if study.threads == study.team
-    ]
+    delays = [(own.delay_ns, own.process.duration_ns) for own in outlines if own.threads == own.team]
     delay_ns, wall_ns = max(delays, default=(0, 0))
     if delay_ns > max(_NOTABLE_SHARE * wall_ns, _NOTABLE_NS):
         yield Notice(
@@ -56,7 +51,7 @@ def list_notes(
             "starting or leaving barriers late, which no line of the program causes. They were probably waiting for "
             "a core, which also inflates the findings: check what else runs on the node, and OMP_PROC_BIND",
         )
-    yield from _unseen_work(studies)
+    yield from _unseen_work(outlines)
     graph = communication.graph if communication else None
     if graph and not graph.is_whole:
         yield Notice(
@@ -90,8 +85,8 @@ def _uneven_ranks(processes: Sequence[Process], ranks: Ranks) -> Iterator[Notice
     )
 
 
-def _unseen_work(studies: Sequence[Study]) -> Iterator[Notice]:
-    doubts = [(cost, study.process) for study in studies for cost in launch_costs(study) if cost.is_doubtful]
+def _unseen_work(outlines: Sequence[Outline]) -> Iterator[Notice]:
+    doubts = [(own.doubt, own.process) for own in outlines if own.doubt]
     for cost, process in sorted(doubts, key=lambda pair: -pair[0].fused_ns)[:1]:
         if cost.fused_ns > _NOTABLE_SHARE * process.duration_ns:
             yield Notice(
@@ -102,19 +97,19 @@ def _unseen_work(studies: Sequence[Study]) -> Iterator[Notice]:
             )
 
 
-def _seen_share(study: Study) -> float:
-    process = study.process
-    return max((study.until_ns or 0) - process.start_ns, 0) / max(process.duration_ns, 1)
+def _seen_share(own: Outline) -> float:
+    process = own.process
+    return max((own.until_ns or 0) - process.start_ns, 0) / max(process.duration_ns, 1)
 
 
-def _basis(study: Study, advise: str) -> Notice:
-    if not study.of(RegionTime) and not study.of(Judged):
+def _basis(own: Outline, advise: str) -> Notice:
+    if not own.has_timeline:
         return Notice(
             "extrapolated",
             "there is no timeline, so the findings rest on each construct's totals alone: they are rough, and task "
             "chains and needless transfers cannot show",
         )
-    share = _seen_share(study)
-    seen = f"the first {duration(share * study.process.duration_ns)} of the timeline ({percent(share)} of the run)"
-    more = f"{advise} reads all of it" if study.limited else "DUALPROF_MAX_SIZE lengthens it"
+    share = _seen_share(own)
+    seen = f"the first {duration(share * own.process.duration_ns)} of the timeline ({percent(share)} of the run)"
+    more = f"{advise} reads all of it" if own.limited else "DUALPROF_MAX_SIZE lengthens it"
     return Notice("extrapolated", f"the findings rest on {seen}, scaled up by the whole run's exact totals; {more}")

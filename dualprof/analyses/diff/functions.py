@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from attrs import evolve, frozen
 
 from dualprof.analyses.diff.repeats import Judge, Repeats
-from dualprof.analyses.hotspots import Hotspot, list_hotspots, plain_profiles
+from dualprof.analyses.hotspots import Hotspot, ProfileSums, plain_profiles
 from dualprof.analyses.noise import typical
 from dualprof.model import Notice
 
@@ -70,7 +70,7 @@ def _times(side: Repeats, rows: dict[str, Hotspot]) -> dict[str, list[int]]:
     times: dict[str, list[int]] = defaultdict(lambda: [0] * len(side.runs))
     for index, run in enumerate(side.runs):
         profiles = [evolve(each, samples=each.samples.summed(*_KEYS)) for each in plain_profiles(run.processes)]
-        for row in reversed(list_hotspots(profiles)):
+        for row in reversed(ProfileSums(profiles).rows()):
             times[row.function][index] += row.self_ns
             rows[row.function] = row
     return times

@@ -6,21 +6,16 @@ from functools import partial
 from attrs import field, frozen
 
 from dualprof.analyses.caveats import list_caveats
-from dualprof.analyses.hotspots.activity import ActivityTimes, sum_activity
-from dualprof.analyses.hotspots.profile import (
-    Profile,
-    detailed_profiles_of,
-    plain_profiles,
-    profiles_of,
-    sampling_notices,
-)
-from dualprof.analyses.hotspots.rows import GROUPINGS, Hotspot, list_hotspots
+from dualprof.analyses.hotspots.activity import ActivityTimes
+from dualprof.analyses.hotspots.profile import Profile, detailed_profiles_of, plain_profiles, profile_of, profiles_of
+from dualprof.analyses.hotspots.rows import GROUPINGS, Hotspot
 from dualprof.analyses.hotspots.selection import select_inside
-from dualprof.analyses.hotspots.weighing import Weigh, WeighEach
+from dualprof.analyses.hotspots.sums import ProfileSums, SumProfiles
+from dualprof.analyses.hotspots.weighing import Weigh, WeighEach, Weights
 from dualprof.errors import DualprofError
 from dualprof.model import Notice, Process, Recording
 from dualprof.model.samples import CUT
-from dualprof.passes import walk
+from dualprof.passes import Results, Starter, walk
 from dualprof.units import duration, percent, plural
 
 __all__ = [
@@ -29,16 +24,16 @@ __all__ = [
     "Hotspot",
     "Hotspots",
     "Profile",
+    "ProfileSums",
     "Weigh",
     "WeighEach",
+    "Weights",
     "detailed_profiles_of",
     "find_hotspots",
-    "list_hotspots",
     "plain_profiles",
+    "profile_of",
     "profiles_of",
     "read_profiles",
-    "sampling_notices",
-    "sum_activity",
     "unsampled_notices",
 ]
 
@@ -63,11 +58,18 @@ def read_profiles(
     recording: Recording, start_ns: int | None = None, end_ns: int | None = None
 ) -> tuple[list[Profile], tuple[Notice, ...]]:
     """Each process's sums, and what they lack."""
-    stretch = recording.stretch(start_ns, end_ns) if (start_ns, end_ns) != (None, None) else None
-    results = walk(recording.processes, [partial(Weigh, stretch=stretch)])
+    results = walk(recording.processes, [_weigh(recording, start_ns, end_ns)])
     profiles = profiles_of(recording.processes, results)
+    return profiles, _notices(recording, results, ProfileSums(profiles))
+
+
+def _weigh(recording: Recording, start_ns: int | None, end_ns: int | None) -> Starter:
+    return partial(Weigh, stretch=recording.stretch(start_ns, end_ns) if (start_ns, end_ns) != (None, None) else None)
+
+
+def _notices(recording: Recording, results: Results, sums: ProfileSums) -> tuple[Notice, ...]:
     caveats = (notice for notice in list_caveats(recording) if notice.code not in _ONLY_FOR_CONSTRUCTS)
-    return profiles, tuple(dict.fromkeys((*results.notices, *sampling_notices(profiles), *caveats)))
+    return tuple(dict.fromkeys((*results.notices, *sums.notices(), *caveats)))
 
 
 def find_hotspots(
@@ -79,15 +81,20 @@ def find_hotspots(
 ) -> Hotspots:
     if by not in GROUPINGS:
         raise DualprofError(f"hotspots cannot be listed by {by!r}; choose from {', '.join(GROUPINGS)}")
-    profiles, notices = read_profiles(recording, start_ns, end_ns)
-    period_ns, is_part = max(each.sample_period_ns for each in recording.processes), (start_ns, end_ns) != (None, None)
-    profiles = select_inside(profiles, inside) if inside is not None and period_ns else profiles
-    rows = list_hotspots(profiles, by)
-    warnings = dict.fromkeys((*_notes(profiles, rows), *notices))
-    count = sum(int(profile.samples.count.sum()) for profile in profiles)
-    activity, cpu_ns = sum_activity(profiles, is_whole=inside is None and not is_part), sum(row.self_ns for row in rows)
+    processes, weigh = recording.processes, _weigh(recording, start_ns, end_ns)
+    period_ns = max(each.sample_period_ns for each in processes)
+    if inside is not None and period_ns:  # What it names depends on all the processes.
+        results = walk(processes, [weigh])
+        sums = ProfileSums(select_inside(profiles_of(processes, results), inside), is_whole=False)
+    else:
+        results = walk(processes, [weigh, partial(SumProfiles, is_whole=(start_ns, end_ns) == (None, None))])
+        sums = results.summed(SumProfiles)
+    rows = tuple(sums.rows(by))
+    notes = (*unsampled_notices(processes), *(_notes(sums, rows, period_ns) if period_ns else ()))
+    warnings = tuple(dict.fromkeys((*notes, *_notices(recording, results, sums))))
+    cpu_ns = sum(row.self_ns for row in rows)
     return Hotspots(
-        recording.number, count, period_ns or None, tuple(rows), activity, tuple(warnings), recording.rank, cpu_ns
+        recording.number, sums.samples, period_ns or None, rows, sums.activity, warnings, recording.rank, cpu_ns
     )
 
 
@@ -99,19 +106,15 @@ def unsampled_notices(processes: Sequence[Process]) -> Iterator[Notice]:
         yield Notice("not_sampled", f"{who} was recorded without sampling; `dualprof run` samples unless told not to")
 
 
-def _notes(profiles: Sequence[Profile], rows: Sequence[Hotspot]) -> Iterator[Notice]:
-    yield from unsampled_notices([profile.process for profile in profiles])
-    if not any(profile.process.sample_period_ns for profile in profiles):
-        return
-    count = sum(int(profile.samples.count[profile.is_own].sum()) for profile in profiles)
-    if count < _FEW_SAMPLES:
-        period = duration(max(profile.process.sample_period_ns for profile in profiles))
+def _notes(sums: ProfileSums, rows: Sequence[Hotspot], period_ns: int) -> Iterator[Notice]:
+    if (count := sums.own_samples) < _FEW_SAMPLES:
+        period = duration(period_ns)
         yield Notice(
             "few_samples",
             f"{plural(count, 'sample')} fell in the program's own code, at one for each {period} of CPU time, so "
             "shares are rough; run for longer, or raise --sample",
         )
-    if any(profile.is_estimated for profile in profiles):
+    if sums.is_estimated:
         yield Notice("extrapolated", "past the end of the timeline, idle time is estimated from the part before it")
     cpu_ns = sum(row.self_ns for row in rows)
     cut_ns = sum(row.total_ns for row in rows if row.function == CUT.function)

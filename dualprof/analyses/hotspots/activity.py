@@ -1,7 +1,5 @@
 """What the threads spent their time on, by the samples."""
 
-from collections.abc import Sequence
-
 from attrs import frozen
 
 from dualprof.analyses.hotspots.profile import Profile
@@ -26,18 +24,8 @@ class ActivityTimes:
     cache_misses: int | None = None
 
 
-def has_counters(profiles: Sequence[Profile]) -> bool:
-    sampled = [profile.process for profile in profiles if profile.process.sample_period_ns]
-    return bool(sampled) and all(process.facts.get("counters") for process in sampled)
-
-
-def sum_activity(profiles: Sequence[Profile], *, is_whole: bool = True) -> ActivityTimes:
-    sums = [_of_process(profile, is_whole) for profile in profiles if profile.process.sample_period_ns]
-    names = [name for name in (sums[0] if sums else ()) if name not in COUNTERS or has_counters(profiles)]
-    return ActivityTimes(**{name: sum(own[name] for own in sums) for name in names})
-
-
-def _of_process(profile: Profile, is_whole: bool) -> dict[str, int]:
+def activity_of(profile: Profile, is_whole: bool) -> dict[str, int]:
+    """The fields of `ActivityTimes` that were observable."""
     samples, process = profile.samples, profile.process
     own, runtime, mpi, io = (samples[profile.activity == each] for each in Activity)
     columns = {
@@ -48,7 +36,7 @@ def _of_process(profile: Profile, is_whole: bool) -> dict[str, int]:
         "io_ns": io.cpu + io.asleep,
         "asleep_ns": own.asleep,
         "preempted_ns": samples.preempted,
-        **{name: getattr(samples, name) for name in ("page_faults", *COUNTERS)},
+        **{name: getattr(samples, name) for name in ("page_faults", *(COUNTERS if profile.has_counters else ()))},
     }
     sums = {name: int(column.sum()) for name, column in columns.items()}
     if is_whole and not process.paused_ns:  # The process's count also has what came after each thread's last sample.

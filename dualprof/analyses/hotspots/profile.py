@@ -6,13 +6,12 @@ from functools import cached_property
 import numpy as np
 from attrs import evolve, frozen
 
-from dualprof.analyses.hotspots.weighing import Weigh, WeighEach, Weighed
+from dualprof.analyses.hotspots.weighing import Weigh, WeighEach, Weighed, Weights
 from dualprof.correlate.paths import CallPath, CallPaths, Purpose, call_paths, sites_of
-from dualprof.model import NONE, Column, Mask, Notice, Process
+from dualprof.model import NONE, Column, Mask, Process
 from dualprof.model.samples import Activity
 from dualprof.passes import Results
 from dualprof.store.samples import read_samples
-from dualprof.units import plural
 
 
 @frozen(eq=False, slots=False)
@@ -31,6 +30,10 @@ class Profile:
     def is_own(self) -> Mask:
         """Which samples are the program's work: no runtime's, and no waiting."""
         return np.isin(self.activity, (Activity.USER, Activity.IO))
+
+    @property
+    def has_counters(self) -> bool:
+        return bool(self.process.facts.get("counters"))
 
     def where(self, rows: Mask) -> "Profile":
         return evolve(self, samples=self.samples[rows])
@@ -61,11 +64,15 @@ class Profile:
 
 def profiles_of(processes: Sequence[Process], results: Results) -> list[Profile]:
     """From a walk with `Weigh`."""
-    found = []
-    for process, paths, weights in zip(processes, call_paths(processes), results.of(Weigh), strict=True):
-        samples = Weighed(**{name: np.array(column, np.int64) for name, column in weights.columns.items()})
-        found.append(Profile(process, paths, samples, weights.damaged, weights.is_estimated))
-    return found
+    call_paths(processes)  # Ranks share their binaries, so all are named at once.
+    return list(map(profile_of, processes, results.of(Weigh)))
+
+
+def profile_of(process: Process, weights: Weights | None) -> Profile:
+    if weights is None:
+        return Profile(process, CallPaths({}, {}), Weighed.empty())
+    samples = Weighed(**{name: np.array(column, np.int64) for name, column in weights.columns.items()})
+    return Profile(process, call_paths([process])[0], samples, weights.damaged, weights.is_estimated)
 
 
 def detailed_profiles_of(processes: Sequence[Process], results: Results) -> list[Profile]:
@@ -80,11 +87,3 @@ def plain_profiles(processes: Sequence[Process]) -> Iterator[Profile]:
         zero = np.zeros(len(samples), np.int64)
         weighed = Weighed(**samples.columns(), idle=zero, wall=zero, previous_site=zero + NONE, next_site=zero + NONE)
         yield Profile(process, paths, weighed, damaged)
-
-
-def sampling_notices(profiles: Sequence[Profile]) -> Iterator[Notice]:
-    yield from dict.fromkeys(notice for profile in profiles for notice in profile.paths.notices)
-    if damaged := sum(profile.damaged for profile in profiles):
-        yield Notice("damaged", f"{plural(damaged, 'damaged sample')} had to be left out")
-    if lost := sum(profile.process.number("lost_samples") for profile in profiles):
-        yield Notice("lost_samples", f"{plural(lost, 'sample')} could not be stored, so hotspots may lack their time")

@@ -1,12 +1,11 @@
 """Sums samples by function, line or call path."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator
 
 import numpy as np
 from attrs import frozen
 
-from dualprof.analyses.hotspots.activity import has_counters
 from dualprof.analyses.hotspots.profile import Profile
 from dualprof.correlate.paths import CallPath
 from dualprof.model import Location
@@ -45,30 +44,28 @@ class Hotspot:
         return Location(self.function, self.file, self.line)
 
 
-def sums_by_frames(profiles: Sequence[Profile]) -> dict[tuple[Frame, ...], list[int]]:
+PathSums = dict[tuple[Frame, ...], list[int]]
+
+
+def sums_by_frames(profile: Profile) -> Iterator[tuple[tuple[Frame, ...], list[int]]]:
     """CPU time, idle time, kernel time, sleep, page faults and the counters of each path, without any waiting.
 
     A thread may be waited for while it is in a runtime's or MPI's call, and that is charged to the call.
     """
-    sums: dict[tuple[Frame, ...], list[int]] = {}
-    for profile in profiles:
-        samples, is_own = profile.samples, profile.is_own
-        rest = (getattr(samples, name) * is_own for name in ("kernel", "asleep", "page_faults", *COUNTERS))
-        for path, amounts in profile.by_path(samples.cpu * is_own, samples.idle, *rest):
-            if frames := frames_of(path):
-                sums[frames] = (
-                    [sum(pair) for pair in zip(amounts, sums[frames], strict=True)] if frames in sums else amounts
-                )
-    return sums
+    samples, is_own = profile.samples, profile.is_own
+    rest = (getattr(samples, name) * is_own for name in ("kernel", "asleep", "page_faults", *COUNTERS))
+    for path, amounts in profile.by_path(samples.cpu * is_own, samples.idle, *rest):
+        if frames := frames_of(path):
+            yield frames, amounts
 
 
 def frames_of(path: CallPath) -> tuple[Frame, ...]:
     return path.frames or ((path.leaf,) if path.activity != Activity.RUNTIME else ())
 
 
-def list_hotspots(profiles: Sequence[Profile], by: str = "function") -> list[Hotspot]:
+def list_hotspots(sums: PathSums, by: str, *, has_counters: bool) -> list[Hotspot]:
     """The largest `self_ns` first. Callers have rows too."""
-    key_of, sums = GROUPINGS[by], sums_by_frames(profiles)
+    key_of = GROUPINGS[by]
     numbers: dict[Hashable, int] = {}
     totals: Counter[int] = Counter()
     lines: dict[int, Counter[Frame]] = defaultdict(Counter)  # own time decides, and failing that time in calls
@@ -84,9 +81,9 @@ def list_hotspots(profiles: Sequence[Profile], by: str = "function") -> list[Hot
     own = np.zeros((len(numbers), 5 + len(COUNTERS)), np.int64)
     if sums:
         np.add.at(own, leaves, np.array(list(sums.values())))
-    found, counted = [], has_counters(profiles)
+    found = []
     for (key, row), (cpu, idle, *rest) in zip(numbers.items(), own.tolist(), strict=True):
         path = key if by == "path" and isinstance(key, tuple) else None
         frame = lines[row].most_common(1)[0][0]
-        found.append(Hotspot(*frame[:4], path, cpu, totals[row], idle, *rest[: None if counted else 3]))
+        found.append(Hotspot(*frame[:4], path, cpu, totals[row], idle, *rest[: None if has_counters else 3]))
     return sorted(found, key=lambda each: (-each.self_ns, -each.idle_ns, -each.total_ns, -each.asleep_ns))

@@ -8,9 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
-from dualprof.analyses.hotspots import Profile, read_profiles
-from dualprof.analyses.hotspots.activity import has_counters
-from dualprof.analyses.hotspots.rows import sums_by_frames
+from dualprof.analyses.hotspots import Profile, ProfileSums, read_profiles
 from dualprof.model import Notice, Recording
 from dualprof.model.samples import COUNTERS, Frame
 from dualprof.reports.exports.protobuf import Piece, encode, message, number, packed, text
@@ -39,7 +37,7 @@ def write_stacks(
 
 def _collapsed_lines(profiles: Sequence[Profile]) -> Iterator[str]:
     times: Counter[str] = Counter()
-    for frames, (cpu_ns, *_) in sums_by_frames(profiles).items():
+    for frames, (cpu_ns, *_) in ProfileSums(profiles).by_frames.items():
         times[";".join(_SEPARATORS.sub("_", frame.function) for frame in frames)] += cpu_ns
     return (f"{stack} {time_ns // 1000}\n" for stack, time_ns in sorted(times.items()) if time_ns >= 1000)
 
@@ -51,12 +49,13 @@ def _numbering(_: type[_K], first: int = 1) -> dict[_K, int]:
 def _pprof_fields(recording: Recording, profiles: Sequence[Profile]) -> Iterator[list[Piece]]:
     strings, locations = _numbering(str, 0), _numbering(Frame)
     modules, functions = _numbering(str), _numbering(Frame)
-    empty, kinds = strings[""], [name for name in _UNITS if name not in COUNTERS or has_counters(profiles)]
+    has_counters = {profile.has_counters for profile in profiles if profile.process.sample_period_ns} == {True}
+    empty, kinds = strings[""], [name for name in _UNITS if name not in COUNTERS or has_counters]
     yield from (message(1, number(1, strings[name]) + number(2, strings[_UNITS[name]])) for name in kinds)
     for profile in profiles:
         rank = profile.process.rank
         label = [] if rank is None else message(3, number(1, strings["rank"]) + number(2, strings[str(rank)]))
-        for frames, sums in sums_by_frames([profile]).items():
+        for frames, sums in ProfileSums([profile]).by_frames.items():
             yield message(
                 2, packed(1, [locations[each] for each in frames[::-1]]) + packed(2, sums[: len(kinds)]) + label
             )

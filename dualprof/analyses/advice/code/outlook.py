@@ -1,22 +1,36 @@
 """Where the time goes that no finding claims."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 from dualprof.analyses.advice.code.lines import is_chance
 from dualprof.analyses.hotspots import Profile
 from dualprof.analyses.hotspots.stretches import by_function, in_words
-from dualprof.correlate.paths import Purpose
-from dualprof.model import Location
+from dualprof.correlate.paths import CallPath, Purpose
+from dualprof.model import Location, Process
+from dualprof.model.samples import Frame
+from dualprof.symbols.libraries import Party
 
 _NOTABLE_ALLOCATION_SHARE = 0.15
 
+Work = Counter[tuple[tuple[Frame, ...], Party, Purpose]]
+"""The program's own CPU time, by what tells call paths apart in all processes."""
 
-def describe_work(profiles: Sequence[Profile], claimed: Collection[Location]) -> str:
+
+def sum_work(profiles: Sequence[Profile]) -> Work:
+    work: Work = Counter()
+    for profile in profiles:
+        for path, (time_ns,) in profile.by_path(profile.samples.cpu * profile.is_own):
+            work[path.frames, path.party, path.purpose] += time_ns
+    return work
+
+
+def describe_work(work: Work, processes: Sequence[Process], claimed: Collection[Location]) -> str:
     """By the user's functions, with their library calls and without those lines. Empty if the samples are too few."""
-    times = [(path, own[0]) for each in profiles for path, own in each.by_path(each.samples.cpu * each.is_own)]
+    times = [(CallPath(*key), time_ns) for key, time_ns in work.items()]
     times = [(path, time_ns) for path, time_ns in times if path.user_frame.location not in claimed]
     whole_ns = sum(time_ns for _, time_ns in times)
-    if all(is_chance(whole_ns, each.process) for each in profiles):
+    if all(is_chance(whole_ns, process) for process in processes):
         return ""
     shares = by_function(times)
     words = f"The threads' work is in {in_words(shares)}."

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from attrs import evolve, frozen
 
-from dualprof.analyses.advice.cause import Cause, Study
+from dualprof.analyses.advice.cause import Cause
 from dualprof.analyses.advice.ranks.facts import Facts, facts_of
 from dualprof.analyses.advice.wording import Case, place, times
 from dualprof.model import Process, Site
@@ -24,13 +24,10 @@ class _OfRanks(Cause):
     facts: Facts
 
     @classmethod
-    def find_in_run(cls, studies: Sequence[Study], results: Results) -> Iterable[Iterable["_OfRanks"]]:
-        found: list[list[_OfRanks]] = [[] for _ in studies]
-        for facts in facts_of([study.process for study in studies], results):
+    def find_in_run(cls, processes: Sequence[Process], results: Results) -> Iterable[tuple[int, "_OfRanks"]]:
+        for facts in facts_of(processes, results):
             if facts.kind == cls.kind:
-                cause = cls(site=facts.site, facts=facts, count=facts.count, saving_ns=facts.saving_ns)
-                found[facts.process].append(cause)
-        return found
+                yield facts.process, cls(site=facts.site, facts=facts, count=facts.count, saving_ns=facts.saving_ns)
 
     def site_in(self, process: Process) -> Site:
         call = process.site(self.site)
