@@ -6,6 +6,7 @@
 enum {
   CUPTI_ABI_OLDEST_VERSION = 18, /* CUDA 12.0 */
   CUPTI_ABI_NEWEST_VERSION = 139999,
+  CUPTI_ABI_INCOMPLETE_RECORD = 21,
   CUPTI_ABI_HAS_SUBSCRIBER = 39,
   CUPTI_ABI_DRIVER_DOMAIN = 1,
   CUPTI_ABI_ENTER = 0,
@@ -21,6 +22,7 @@ enum {
   CUPTI_ABI_DEVICE_TO_HOST = 2,
   CUPTI_ABI_HOST_TO_ARRAY = 3,
   CUPTI_ABI_ARRAY_TO_HOST = 4,
+  CUPTI_ABI_HOST_TO_HOST = 9,
   CUPTI_ABI_PAGEABLE = 1,
   CUPTI_ABI_PINNED = 2,
 
@@ -47,37 +49,39 @@ enum call_role {
 };
 
 /* The driver's functions that we watch, as runs of consecutive numbers. */
-#define CUDA_CALLS(X)                                                               \
-  X(KERNEL, 307, cuLaunchKernel, 307, cuLaunchKernel)                               \
-  X(KERNEL, 442, cuLaunchKernel_ptsz, 442, cuLaunchKernel_ptsz)                     \
-  X(KERNEL, 477, cuLaunchCooperativeKernel, 478, cuLaunchCooperativeKernel_ptsz)    \
-  X(KERNEL, 652, cuLaunchKernelEx, 653, cuLaunchKernelEx_ptsz)                      \
-  X(UPLOAD, 276, cuMemcpyHtoD_v2, 277, cuMemcpyHtoDAsync_v2)                        \
-  X(UPLOAD, 397, cuMemcpyHtoD_v2_ptds, 397, cuMemcpyHtoD_v2_ptds)                   \
-  X(UPLOAD, 421, cuMemcpyHtoDAsync_v2_ptsz, 421, cuMemcpyHtoDAsync_v2_ptsz)         \
-  X(DOWNLOAD, 278, cuMemcpyDtoH_v2, 279, cuMemcpyDtoHAsync_v2)                      \
-  X(DOWNLOAD, 398, cuMemcpyDtoH_v2_ptds, 398, cuMemcpyDtoH_v2_ptds)                 \
-  X(DOWNLOAD, 422, cuMemcpyDtoHAsync_v2_ptsz, 422, cuMemcpyDtoHAsync_v2_ptsz)       \
-  X(DEVICE_COPY, 280, cuMemcpyDtoD_v2, 281, cuMemcpyDtoDAsync_v2)                   \
-  X(DEVICE_COPY, 399, cuMemcpyDtoD_v2_ptds, 399, cuMemcpyDtoD_v2_ptds)              \
-  X(DEVICE_COPY, 423, cuMemcpyDtoDAsync_v2_ptsz, 423, cuMemcpyDtoDAsync_v2_ptsz)    \
-  X(COPY, 282, cuMemcpyAtoH_v2, 293, cuMemcpyHtoAAsync_v2)                          \
-  X(COPY, 305, cuMemcpy, 306, cuMemcpyAsync)                                        \
-  X(COPY, 318, cuMemcpyPeer, 321, cuMemcpy3DPeerAsync)                              \
-  X(COPY, 400, cuMemcpyDtoA_v2_ptds, 410, cuMemcpy3DPeer_ptds)                      \
-  X(COPY, 418, cuMemcpyAsync_ptsz, 420, cuMemcpyAtoHAsync_v2_ptsz)                  \
-  X(COPY, 424, cuMemcpy2DAsync_v2_ptsz, 427, cuMemcpy3DPeerAsync_ptsz)              \
-  X(GRAPH, 514, cuGraphLaunch, 515, cuGraphLaunch_ptsz)                             \
-  X(MEMSET, 216, cuMemsetD8Async, 226, cuMemsetD2D32Async)                          \
-  X(MEMSET, 249, cuMemsetD8_v2, 254, cuMemsetD2D32_v2)                              \
-  X(MEMSET, 411, cuMemsetD8_v2_ptds, 416, cuMemsetD2D32_v2_ptds)                    \
-  X(MEMSET, 428, cuMemsetD8Async_ptsz, 433, cuMemsetD2D32Async_ptsz)                \
-  X(WAIT, 17, cuCtxSynchronize, 17, cuCtxSynchronize)                               \
-  X(WAIT, 121, cuEventSynchronize, 121, cuEventSynchronize)                         \
-  X(WAIT, 126, cuStreamSynchronize, 126, cuStreamSynchronize)                       \
-  X(WAIT, 440, cuStreamSynchronize_ptsz, 440, cuStreamSynchronize_ptsz)             \
-  X(BEGIN_CAPTURE, 539, cuStreamBeginCapture_v2, 540, cuStreamBeginCapture_v2_ptsz) \
-  X(END_CAPTURE, 497, cuStreamEndCapture, 498, cuStreamEndCapture_ptsz)             \
+#define CUDA_CALLS(X)                                                                       \
+  X(KERNEL, 307, cuLaunchKernel, 307, cuLaunchKernel)                                       \
+  X(KERNEL, 442, cuLaunchKernel_ptsz, 442, cuLaunchKernel_ptsz)                             \
+  X(KERNEL, 477, cuLaunchCooperativeKernel, 478, cuLaunchCooperativeKernel_ptsz)            \
+  X(KERNEL, 652, cuLaunchKernelEx, 653, cuLaunchKernelEx_ptsz)                              \
+  X(UPLOAD, 276, cuMemcpyHtoD_v2, 277, cuMemcpyHtoDAsync_v2)                                \
+  X(UPLOAD, 397, cuMemcpyHtoD_v2_ptds, 397, cuMemcpyHtoD_v2_ptds)                           \
+  X(UPLOAD, 421, cuMemcpyHtoDAsync_v2_ptsz, 421, cuMemcpyHtoDAsync_v2_ptsz)                 \
+  X(DOWNLOAD, 278, cuMemcpyDtoH_v2, 279, cuMemcpyDtoHAsync_v2)                              \
+  X(DOWNLOAD, 398, cuMemcpyDtoH_v2_ptds, 398, cuMemcpyDtoH_v2_ptds)                         \
+  X(DOWNLOAD, 422, cuMemcpyDtoHAsync_v2_ptsz, 422, cuMemcpyDtoHAsync_v2_ptsz)               \
+  X(DEVICE_COPY, 280, cuMemcpyDtoD_v2, 281, cuMemcpyDtoDAsync_v2)                           \
+  X(DEVICE_COPY, 399, cuMemcpyDtoD_v2_ptds, 399, cuMemcpyDtoD_v2_ptds)                      \
+  X(DEVICE_COPY, 423, cuMemcpyDtoDAsync_v2_ptsz, 423, cuMemcpyDtoDAsync_v2_ptsz)            \
+  X(COPY, 282, cuMemcpyAtoH_v2, 293, cuMemcpyHtoAAsync_v2)                                  \
+  X(COPY, 305, cuMemcpy, 306, cuMemcpyAsync)                                                \
+  X(COPY, 318, cuMemcpyPeer, 321, cuMemcpy3DPeerAsync)                                      \
+  X(COPY, 400, cuMemcpyDtoA_v2_ptds, 410, cuMemcpy3DPeer_ptds)                              \
+  X(COPY, 418, cuMemcpyAsync_ptsz, 420, cuMemcpyAtoHAsync_v2_ptsz)                          \
+  X(COPY, 424, cuMemcpy2DAsync_v2_ptsz, 427, cuMemcpy3DPeerAsync_ptsz)                      \
+  X(COPY, 776, cuMemcpyBatchAsync, 779, cuMemcpy3DBatchAsync_ptsz)                          \
+  X(GRAPH, 514, cuGraphLaunch, 515, cuGraphLaunch_ptsz)                                     \
+  X(MEMSET, 216, cuMemsetD8Async, 226, cuMemsetD2D32Async)                                  \
+  X(MEMSET, 249, cuMemsetD8_v2, 254, cuMemsetD2D32_v2)                                      \
+  X(MEMSET, 411, cuMemsetD8_v2_ptds, 416, cuMemsetD2D32_v2_ptds)                            \
+  X(MEMSET, 428, cuMemsetD8Async_ptsz, 433, cuMemsetD2D32Async_ptsz)                        \
+  X(WAIT, 17, cuCtxSynchronize, 17, cuCtxSynchronize)                                       \
+  X(WAIT, 121, cuEventSynchronize, 121, cuEventSynchronize)                                 \
+  X(WAIT, 126, cuStreamSynchronize, 126, cuStreamSynchronize)                               \
+  X(WAIT, 440, cuStreamSynchronize_ptsz, 440, cuStreamSynchronize_ptsz)                     \
+  X(BEGIN_CAPTURE, 539, cuStreamBeginCapture_v2, 540, cuStreamBeginCapture_v2_ptsz)         \
+  X(BEGIN_CAPTURE, 720, cuStreamBeginCaptureToGraph, 721, cuStreamBeginCaptureToGraph_ptsz) \
+  X(END_CAPTURE, 497, cuStreamEndCapture, 498, cuStreamEndCapture_ptsz)                     \
   X(MANAGE, 371, cuMemAllocManaged, 371, cuMemAllocManaged)
 
 #define CUDA_13_CALLS(X)                                                 \

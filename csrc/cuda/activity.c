@@ -101,6 +101,12 @@ static uint64_t make_operation(const struct work *work, uint32_t parent) {
   return handle;
 }
 
+static void note_work_in_flight(void) {
+  remark("gpu_in_flight",
+         "some work has no device times: it was still queued or running at the program's end, or the device had no "
+         "memory left to time it");
+}
+
 static void record_work(struct work work) {
   uint64_t operation = work.correlation ? device_recall_id(work.correlation) : 0;
   if (operation == CALL_IS_LEFT_OUT) return;
@@ -111,7 +117,7 @@ static void record_work(struct work work) {
   if (!(operation & HANDLE_VALID)) operation = make_operation(&work, handle_site(operation));
   if (!handle_site(operation)) return;
   if (!work.report.end) {
-    remark("gpu_in_flight", "work that was still queued or running at the program's end has no device times");
+    note_work_in_flight();
     return;
   }
   /* A directive's runtime has told its bytes already. */
@@ -122,6 +128,7 @@ static void record_work(struct work work) {
 
 static void read_record(const union cupti_record *record) {
   int kind = record->kind;
+  if (kind == CUPTI_ABI_MEMCPY && record->copy.direction == CUPTI_ABI_HOST_TO_HOST) return;
   if (kind == CUPTI_ABI_KERNEL) record_work(kernel_of(record));
   if (kind == CUPTI_ABI_MEMCPY || kind == CUPTI_ABI_PEER_MEMCPY || kind == CUPTI_ABI_MEMSET)
     record_work(copy_of(record));
@@ -154,9 +161,10 @@ static void on_buffer_complete(void *context, uint32_t stream, uint8_t *buffer, 
   if (used && tracing_is_on() && thread_ensure_helper()) {
     tracing_expect_records();
     device_clock_sample(&cupti_clock, false);
-    for (union cupti_record *record = NULL; cupti.ActivityGetNextRecord(buffer, used, &record) == 0;) {
-      read_record(record);
-    }
+    union cupti_record *record = NULL;
+    int error;
+    while (!(error = cupti.ActivityGetNextRecord(buffer, used, &record))) read_record(record);
+    if (error == CUPTI_ABI_INCOMPLETE_RECORD) note_work_in_flight();
     ADD_SHARED(activity_buffers_read, 1);
   }
   memory_give_back(buffer);

@@ -12,19 +12,37 @@ enum { DEEPEST_CALL = 64, MOST_CALLERS = 12 };
 /* A number that no site has, which the stacks of the runtimes' own calls find. */
 static uint32_t runtimes_own;
 
+/* Unless the library was preloaded, it is not told when others are loaded. */
+static COLD void find_module(struct unwinder *unwinder) {
+  LOCKED;
+  modules_refresh();
+  unwinder->code = code_at(unwinder->address);
+}
+
 static size_t unwind(const void *frames[DEEPEST_CALL]) {
   int saved_errno = errno;
   struct unwinder unwinder;
   size_t count = 0;
   unwind_from_here(&unwinder);
-  do frames[count++] = (const void *)(unwinder.address + 1);
-  while (count < DEEPEST_CALL && unwind_step(&unwinder) == UNWIND_MORE);
+  do {
+    if (!unwinder.code.module) find_module(&unwinder);
+    frames[count++] = (const void *)(unwinder.address + 1);
+  } while (count < DEEPEST_CALL && unwind_step(&unwinder) == UNWIND_MORE);
   errno = saved_errno;
   return count;
 }
 
 static bool is_between(const struct module *module) {
-  return !module || module->traits & MODULE_DUALPROF || is_driver_or_cupti(module) || is_cuda_library(module);
+  return !module || module->traits & MODULE_DUALPROF || is_way_to_driver(module);
+}
+
+/* What these call in turn, such as MPI's transports, is not the user's code either. */
+static bool works_for_caller(const struct module *module) {
+  return module && !module->is_program && (module->traits & MODULE_MPI || is_cuda_library(module));
+}
+
+static bool reports_its_operations(const struct module *module) {
+  return !module->is_program && module->traits & (MODULE_GCC_PLUGIN | MODULE_OFFLOAD | MODULE_OPENACC);
 }
 
 /* nvcc links CUDA's runtime into the program and puts stubs before each kernel. Only the debug information tells which
@@ -44,9 +62,11 @@ static const char *attributes_of(const struct operation *operation, const void *
 static COLD uint32_t add_site(uint64_t key, const struct operation *operation, const void *const frames[],
                               size_t count) {
   LOCKED;
-  modules_refresh();
+  size_t passed = count;
+  while (passed > 0 && !works_for_caller(module_at(frames[passed - 1]))) passed--;
+  frames += passed, count -= passed;
   while (count > 0 && is_between(module_at(frames[0]))) frames++, count--;
-  if (count && in_runtime(frames[0]) && operation->kind != DP_KERNEL) {
+  if (count && reports_its_operations(module_at(frames[0])) && operation->kind != DP_KERNEL) {
     return runtimes_own = site_add_number(key, runtimes_own);
   }
   while (count > 0 && (in_runtime(frames[0]) || is_between(module_at(frames[0])))) frames++, count--;

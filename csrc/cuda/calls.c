@@ -70,7 +70,8 @@ static uint64_t tie(enum call_role role, const struct cupti_call *call) {
     calls.operation = thread->operation;
     return thread->operation | (continues ? CALL_CONTINUES : 0);
   }
-  bool is_runtimes = is_device(kind) || (is_offload(kind) && role != CALL_KERNEL);
+  bool is_runtimes =
+      is_device(kind) || (is_offload(kind) && role != CALL_KERNEL) || (kind == DP_MPI && role == CALL_WAIT);
   return is_runtimes || calls.captures ? CALL_IS_LEFT_OUT : begin_own(thread, role, call);
 }
 

@@ -26,8 +26,8 @@ bool is_cuda_library(const struct module *module) {
          name_matches("lib{nccl,npp,nvblas,nvlamath,nvshmem,magma,amgx}*", name);
 }
 
-bool is_driver_or_cupti(const struct module *module) {
-  return name_matches("lib{cuda,cupti}.so*", image_soname(&module->image));
+bool is_way_to_driver(const struct module *module) {
+  return name_matches("lib{cuda,cupti,acccuda,accdevice,accdevaux,cudadevice}.so*", image_soname(&module->image));
 }
 
 void library_refuse(const char *format, ...) {

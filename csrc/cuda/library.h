@@ -16,4 +16,5 @@ const char *library_error_text(int error);
 
 /* CUDA's runtime, or a library that launches kernels for its caller. */
 bool is_cuda_library(const struct module *module);
-bool is_driver_or_cupti(const struct module *module);
+/* The driver, CUPTI, or a layer that NVIDIA's compilers put between their runtimes and the driver. */
+bool is_way_to_driver(const struct module *module);

@@ -1,4 +1,5 @@
-// Modules and launches. The PTX is ignored: a kernel is the host's version of the same outlined function.
+// Modules and launches. GCC's PTX is ignored: a kernel is the host's version of the same outlined function. clang's
+// kernels take other arguments than its host functions, so they only take time.
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +20,7 @@ typedef struct Member {
 
 typedef struct {
   Member *members;
+  const void *image;  // clang's
 } Module;
 
 static char the_link;
@@ -51,6 +53,12 @@ DRIVER_API cuModuleLoadData(Module **module, const void *image) {
   return *module ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
+DRIVER_API cuModuleLoadDataEx(Module **module, const void *image, unsigned count, int *options, void **values) {
+  CUresult result = cuModuleLoadData(module, image);
+  if (result == CUDA_SUCCESS) (*module)->image = image;
+  return result;
+}
+
 DRIVER_API cuModuleLoad(Module **module, const char *path) { return cuModuleLoadData(module, NULL); }
 
 DRIVER_API cuModuleUnload(Module *module) {
@@ -74,9 +82,13 @@ static Member *add_member(Module *module, const char *name) {
   return member;
 }
 
+static Symbol find_symbol(const Module *module, const char *name) {
+  return module->image ? (Symbol){NULL, symbol_bytes_in(module->image, name)} : find_host_symbol(name);
+}
+
 DRIVER_API cuModuleGetFunction(Member **function, Module *module, const char *name) {
-  Symbol symbol = find_host_symbol(name);
-  if (!symbol.address) return CUDA_ERROR_NOT_FOUND;
+  Symbol symbol = find_symbol(module, name);
+  if (!symbol.bytes) return CUDA_ERROR_NOT_FOUND;
   *function = add_member(module, name);
   (*function)->kernel = (void (*)(void *))symbol.address;
   return CUDA_SUCCESS;
@@ -84,11 +96,12 @@ DRIVER_API cuModuleGetFunction(Member **function, Module *module, const char *na
 
 // The plugin refuses a copy whose two addresses are equal, so the host's variable itself won't do.
 DRIVER_API cuModuleGetGlobal(CUdeviceptr *address, size_t *bytes, Module *module, const char *name) {
-  Symbol symbol = find_host_symbol(name);
-  if (!symbol.address) return CUDA_ERROR_NOT_FOUND;
+  Symbol symbol = find_symbol(module, name);
+  if (!symbol.bytes) return CUDA_ERROR_NOT_FOUND;
   CUresult result = cuMemAlloc(address, symbol.bytes);
   if (result != CUDA_SUCCESS) return result;
-  add_member(module, name)->variable = memcpy(*address, symbol.address, symbol.bytes);
+  if (symbol.address) memcpy(*address, symbol.address, symbol.bytes);
+  add_member(module, name)->variable = *address;
   if (bytes) *bytes = symbol.bytes;
   return CUDA_SUCCESS;
 }
@@ -119,7 +132,7 @@ static void *first_parameter(void *const *parameters, void *const *extra) {
 // A kernel whose name begins with "illegal" is taken to fault, and is not run.
 static void run_kernel(const Work *work) {
   if (strncmp(work->activity.name, "illegal", strlen("illegal")) == 0) sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;
-  if (!sticky_error) work->kernel(work->argument);
+  if (!sticky_error && work->kernel) work->kernel(work->argument);
 }
 
 // Keeps a kernel's `parallel` from starting a pool of host threads.

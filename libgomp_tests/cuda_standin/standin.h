@@ -1,4 +1,4 @@
-// The CUDA driver API's types and numbers, as far as GCC's nvptx plugin uses them, and what the files here share.
+// The CUDA driver API's types and numbers, as far as GCC's and LLVM's plugins use them, and what these files share.
 #pragma once
 
 #include <stdbool.h>
@@ -85,6 +85,10 @@ void migrate_managed_memory(CUstream stream);
 // streams.c
 bool inside_stream_callback(void);
 
+// device.c
+DRIVER_API cuCtxCreate(void **context, unsigned flags, int device);
+DRIVER_API cuCtxDestroy(void *context);
+
 // memory.c
 DRIVER_API cuMemAlloc(CUdeviceptr *address, size_t bytes);
 DRIVER_API cuMemFree(CUdeviceptr address);
@@ -95,6 +99,7 @@ typedef struct {
   size_t bytes;
 } Symbol;
 Symbol find_host_symbol(const char *device_name);
+size_t symbol_bytes_in(const void *image, const char *name);  // 0 if that ELF image lacks it
 
 // log.c
 uint64_t now_ns(void);

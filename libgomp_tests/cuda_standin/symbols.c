@@ -59,3 +59,9 @@ Symbol find_host_symbol(const char *device_name) {
   dl_iterate_phdr(search_module, &search);
   return search.found;
 }
+
+size_t symbol_bytes_in(const void *image, const char *name) {
+  Search search = {.device_name = name};
+  search_file(image, 0, &search);
+  return search.found.bytes;
+}

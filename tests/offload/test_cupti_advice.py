@@ -17,6 +17,8 @@ PLANTED = {
     "host": (LOSSES, "host", "device_idle", "wide", (10, 1), (50, 1 << 17)),
     "gangs": (LOSSES, "narrow", "narrow_kernel", "narrow", (2, 1), (10, 1 << 14)),
     "teams": ("teams_omp.c", "narrow", "narrow_kernel", "narrow", (2, 1), (10, 1 << 14)),
+    "clang:teams": ("clang:teams_omp.c", "narrow", "narrow_kernel", "narrow", (2, 1), (10, 1 << 16)),
+    "clang:tiny": ("clang:teams_omp.c", "tiny", "small_regions", "tiny", (20_000, 1), (50_000, 1)),
     "pageable": (LOSSES, "pageable", "pageable_transfer", "upload", (20, MIB), (20, 16 * MIB)),
 }
 
@@ -31,8 +33,7 @@ def plant(driver, case, folder, repaired=0, run=cupti.record, **more):
     return run(driver, name, folder, argument, repaired, *sizes[driver == "gpu"], **more)
 
 
-@pytest.mark.parametrize("driver", DRIVERS)
-@pytest.mark.parametrize("case", PLANTED)
+@pytest.mark.parametrize(("driver", "case"), [*cupti.on_drivers(*PLANTED)])
 def test_the_planted_loss_comes_first_and_goes_with_its_repair(tmp_path, driver, case):
     name, _, kind, marker, *_ = PLANTED[case]
     plant(driver, case, tmp_path / "slow")
@@ -64,20 +65,20 @@ def test_the_saving_is_within_a_quarter_of_the_repairs(tmp_path, case):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("is_queued", [0, 1])
-def test_device_times_add_under_3_us_to_a_launch(tmp_path, is_queued):
+@pytest.mark.parametrize(("case", "is_queued"), [("tiny", 0), ("tiny", 1), ("clang:tiny", 0)])
+def test_device_times_add_under_3_us_to_a_launch(tmp_path, case, is_queued):
     def launch_us(switch):
-        done = plant("gpu", "tiny", tmp_path, is_queued, **({} if switch else {"DUALPROF_CUPTI": 0}))
-        return cupti.printed(done, "loop")[0] / 20_000 / 1000
+        done = plant("gpu", case, tmp_path, is_queued, **({} if switch else {"DUALPROF_CUPTI": 0}))
+        return cupti.printed(done, "loop")[0] / PLANTED[case][-1][0] / 1000
 
     without, with_cupti = map(min, zip(*((launch_us(False), launch_us(True)) for _ in range(5)), strict=True))
     print(f"a launch takes {without:.1f} us, and {with_cupti:.1f} us with device times")
     assert with_cupti - without < 3
 
 
-@pytest.mark.parametrize("driver", DRIVERS)
-def test_an_openmp_kernels_time_agrees_with_cuda_events(tmp_path, driver):
-    done = plant(driver, "teams", tmp_path)
+@pytest.mark.parametrize(("driver", "case"), [*cupti.on_drivers("teams", "clang:teams")])
+def test_an_openmp_kernels_time_agrees_with_cuda_events(tmp_path, driver, case):
+    done = plant(driver, case, tmp_path)
     result = summary(tmp_path)
     (kernel,), (shape,) = result.offload.kernels, result.offload.shapes
     assert (shape.grid, shape.line) == ((2, 1, 1), marked("teams_omp.c", "narrow"))

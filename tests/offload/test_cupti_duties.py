@@ -78,6 +78,13 @@ def test_dropped_records_are_counted(tmp_path):
     assert "leave out 5 operations" in notes(result)["device_times"]
 
 
+def test_a_record_in_flight_may_end_its_buffer(tmp_path):
+    settings = {"CUPTI_STANDIN_FAULT": "incomplete", "CUDA_STANDIN_H200": "lengthy=300000"}
+    cupti.record("standin", ENDINGS, tmp_path, "in_flight", 20, status=STATUS, **settings)
+    result = summary(tmp_path)
+    assert (launches(result), {"gpu_in_flight", "device_times"} <= set(notes(result))) == (20, True)
+
+
 def test_work_whose_call_was_not_reported_is_still_busy_time(tmp_path):
     cupti.record("standin", "library_acc.c", tmp_path, "queued", 2, CUPTI_STANDIN_FAULT="hidden-launches")
     (kernel,) = summary(tmp_path).offload.kernels

@@ -12,12 +12,13 @@ from tests.support.toolchains import line_of
 WORK = ("kernel", "upload", "download")
 CLOCK_SLACK_NS = 100_000
 MIB = 1 << 20
-# The spins of a kernel, and the doubles of a copy.
-SIZES = {"standin": (1, 1 << 17), "gpu": (1 << 17, 1 << 25)}
+# The spins of a kernel, and the doubles of a copy. On an H200 the events bracket 1 ms more than one of GCC's kernels.
+SIZES = {"standin": (1, 1 << 17), "gpu": (1 << 20, 1 << 25)}
 
 
-@pytest.mark.parametrize("driver", DRIVERS)
-@pytest.mark.parametrize("name", ["solver_acc.c", "solver_acc.f90", "solver_omp.c"])
+@pytest.mark.parametrize(
+    ("driver", "name"), [*cupti.on_drivers("solver_acc.c", "solver_acc.f90", "solver_omp.c", "clang:solver_omp.c")]
+)
 def test_synchronous_work_lies_within_its_call_and_counts_stay(tmp_path, driver, name):
     cupti.record(driver, name, tmp_path / "with")
     cupti.record(driver, name, tmp_path / "without", DUALPROF_CUPTI=0)
@@ -25,10 +26,13 @@ def test_synchronous_work_lies_within_its_call_and_counts_stay(tmp_path, driver,
     assert (counts(result), offload.moved(result)) == (counts(before), offload.moved(before))
     assert {row.timing for row in (*result.offload.kernels, *result.offload.transfers)} == {"device"}
     assert warning_codes(result) <= {"not_observable", "shared_core"}
+    if name.endswith(".c"):
+        assert sorted(offload.moved(result).values()) == [ARRAY_BYTES, 2 * ARRAY_BYTES, 4 * ARRAY_BYTES]
+        assert counts(result, "kernel") == {("kernel", marked(name, each)): 20 for each in ("sweep", "copy_back")}
     for each in operations_of(WholeTimeline(tmp_path / "with"), *WORK):
         assert each.call_start - CLOCK_SLACK_NS < each.start < each.end
-        # The driver returns from an upload once it has staged the data.
-        assert each.kind == "upload" or each.end < each.call_end + CLOCK_SLACK_NS
+        # The driver returns from an upload once it has staged the data, and LLVM queues all its work.
+        assert each.kind == "upload" or name.startswith(cupti.CLANG) or each.end < each.call_end + CLOCK_SLACK_NS
 
 
 @pytest.mark.parametrize("driver", DRIVERS)
@@ -89,7 +93,7 @@ def test_a_librarys_kernel_has_its_name_line_and_stream(tmp_path, driver):
     done = cupti.record(driver, name, tmp_path, "queued", 1, 32, **library)
     assert done.stdout == cupti.run_alone(driver, name, tmp_path, "queued", 1, 32, **library).stdout
     result = summary(tmp_path)
-    (kernel,) = (row for row in result.offload.kernels if row.line == marked(name, "product"))
+    kernel, *_ = (row for row in result.offload.kernels if row.line == marked(name, "product"))
     assert (kernel.model, kernel.count, kernel.timing, kernel.function) == ("cuda", 1, "device", "multiply")
     assert not kernel.name.startswith("_Z")
     assert {each.stream for each in operations_of(WholeTimeline(tmp_path), "kernel") if each.name == kernel.name} == {3}
@@ -116,17 +120,21 @@ def test_copies_memsets_graphs_and_waits_of_cuda_code(tmp_path, driver):
         for row in result.constructs
         if row.model == "cuda"
     }
+    node = (marked(name, "graph"), "other_data_op", "memset", 3, None, "device")
+    if driver == "gpu":  # The driver may turn a graph's memset into a kernel.
+        (node,) = (row for row in rows if (row[0], row[3], row[5]) == (node[0], 3, "device"))
     assert rows == {
         (marked(name, "upload"), "upload", None, 3, 3 * MIB, "device"),
         (marked(name, "memset"), "other_data_op", "memset", 3, None, "device"),
         (marked(name, "graph"), "other_data_op", "cuGraphLaunch", 3, None, "enqueue"),
-        (marked(name, "graph"), "other_data_op", "memset", 3, None, "device"),
+        node,
         (marked(name, "wait"), "wait", None, 3, None, "host"),
         (marked(name, "either_way"), "other_data_op", "cuMemcpy", 3, None, "enqueue"),
         (marked(name, "either_way"), "download", None, 3, 3 * MIB, "device"),
     }
     memsets = [each for each in operations_of(timeline) if each.name == "memset"]
-    assert {(each.bytes, each.stream) for each in memsets} == {(MIB // 2, CUDA_STREAM), (MIB // 4, CUDA_STREAM)}
+    sizes = (MIB // 2, MIB // 4) if node[2] == "memset" else (MIB // 2,)
+    assert {(each.bytes, each.stream) for each in memsets} == {(size, CUDA_STREAM) for size in sizes}
     assert not [each for each in result.findings if each.kind.startswith("unused")]
 
 
@@ -159,3 +167,15 @@ def test_other_runtimes_work_is_joined_to_its_lines(tmp_path, interface, scenari
     assert not warning_codes(result) & {"device_times", "device_records"}
     # Each upload of 64 KiB was two calls, which took 6.6 us each.
     assert min(each.end - each.start for each in work if each.kind == "upload" and each.bytes == 1 << 16) > 13_000
+
+
+@pytest.mark.parametrize("optimization", ["-O0", "-O2"])
+@pytest.mark.parametrize("driver", [pytest.param("standin", marks=pytest.mark.optin), DRIVERS[1]])
+def test_kernels_of_nvcc_are_on_the_lines_that_launch_them(tmp_path, driver, optimization):
+    profiling.cli(tmp_path, "run", cupti.nvcc_program(driver, optimization), environment=cupti.environment(driver))
+    rows = {(row.name, row.line, row.function, row.count, row.timing) for row in summary(tmp_path).offload.kernels}
+    assert rows == {
+        ("physics::advance<double>", marked("launches.cu", "advance"), "step", 3, "device"),
+        ("reset", marked("launches.cu", "reset_in_step"), "step", 3, "device"),
+        ("reset", marked("launches.cu", "reset"), "main", 1, "device"),
+    }

@@ -32,9 +32,13 @@ def clang_program(name, *flags):
 def nvptx_program(name, *flags):
     """The same with GCC's real device code. A name that ends in `_omp` means OpenMP, any other OpenACC."""
     if PREBUILT.is_dir():
-        return PREBUILT / name.replace(".", "_")
+        return prebuilt(name)
     model = "-fopenmp" if Path(name).stem.endswith("_omp") else "-fopenacc"
     return build(PROGRAMS / name, "gcc", model, *gcc_nvptx_flags(), *flags)
+
+
+def prebuilt(name):
+    return PREBUILT / name.replace(".", "_").replace(":", "_")
 
 
 def device_environment():
@@ -46,10 +50,10 @@ def standin_driver():
     """The stand-in `libcuda.so.1`, in a folder with no other library's soname."""
     first, *others = sorted(STANDIN.glob("*.c"))
     library = build(first, "gcc", *others, *_C_FLAGS, "-fvisibility=hidden", "-Wl,-soname,libcuda.so.1", shared=True)
-    driver = library.with_name("libcuda.so.1")
-    with contextlib.suppress(FileExistsError):
-        driver.symlink_to(library.name)
-    return driver
+    for name in ("libcuda.so", "libcuda.so.1"):  # LLVM asks for the first.
+        with contextlib.suppress(FileExistsError):
+            library.with_name(name).symlink_to(library.name)
+    return library.with_name("libcuda.so.1")
 
 
 def standin_environment(log=None, delay_us=0):
@@ -71,7 +75,7 @@ def record_on(device, name, folder, *arguments, environment=None, **options):
 
 
 def marked(name, marker):
-    return line_of(PROGRAMS / name, marker)
+    return line_of(PROGRAMS / name.rpartition(":")[2], marker)
 
 
 def moved(summary):

@@ -179,7 +179,8 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t bytes, CUpti_Acti
   uint8_t *last = *record ? (uint8_t *)*record : buffer + bytes;
   if (last == buffer) return CUPTI_ERROR_MAX_LIMIT_REACHED;
   *record = (CUpti_Activity *)(last - sizeof(Record));
-  return CUPTI_SUCCESS;
+  bool is_incomplete = (*record)->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && !((Kernel *)*record)->end;
+  return is_incomplete && has_fault("incomplete") ? CUPTI_ERROR_INVALID_KIND : CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream, size_t *count) {

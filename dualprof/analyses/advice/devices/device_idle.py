@@ -138,8 +138,8 @@ class LaunchIdle(Cause):
         return "queuing"
 
     def describe(self, case: Case) -> tuple[str, str]:
-        queue = f"Add {case.clause('nowait` with `depend', 'async')}, so that the next launch overlaps this kernel"
-        if case.has("async") or case.has("nowait"):
+        queue = "Add `async`, so that the next launch overlaps this kernel"
+        if case.has("async"):
             queue = "Drop the wait after this kernel, so that the next launch overlaps it"
         fused = f" Fusing the launches into one would save {duration(self.fused_ns)}." * (
             self.fused_ns > self.saving_ns

@@ -92,11 +92,11 @@ def _cost(
     spent = max(spent - start.wall_ns, kernel.wall_ns)
     lost = spent - work - 2 * (count + compute.count) * event_cost_ns(process) if work < short_ns * count else 0
     own = _WITHOUT_CUPTI if has_cupti(process) else 1
-    # Outside a parallel region, GCC runs `target nowait` at once.
-    is_gccs_openmp = under_gcc and process.site(site).model == "openmp"
+    # `nowait` queues no chain of kernels: GCC runs each at once, and LLVM once the one that it depends on has ended.
+    is_openmp = process.site(site).model == "openmp"
     if seen:  # While the device ran other work, the construct lost nothing.
-        queued = 0 if is_gccs_openmp else round(own * seen.hidden_ns)
+        queued = 0 if is_openmp else round(own * seen.hidden_ns)
         return LaunchCost(site, count, work, round(own * min(lost, seen.idle_ns)), queued, seen.count * bool(queued))
-    longest_ns = _LONGEST_GCC_OPENMP_LAUNCH_NS if is_gccs_openmp else _LONGEST_LAUNCH_NS
+    longest_ns = _LONGEST_GCC_OPENMP_LAUNCH_NS if under_gcc and is_openmp else _LONGEST_LAUNCH_NS
     is_doubtful = lost > longest_ns * count or (lost > 0 and hides_kernels(process))
     return LaunchCost(site, count, work, round(own * lost), is_doubtful=is_doubtful)
