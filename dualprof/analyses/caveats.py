@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from dualprof.analyses.binding import TeamSizes, find_crowding
 from dualprof.model import WORK_KINDS, Kind, Notice, Process, Recording, Timing
-from dualprof.model.offload import has_cupti, hides_kernels
+from dualprof.model.offload import GCC_WAIT_NS, gcc_constructs, has_cupti, hides_kernels
 from dualprof.units import duration, plural
 
 GPU_TIMES_HINT = "record with `run --gpu-times` or DUALPROF_CUPTI=1"
+_MANY_LAUNCHES = 50
 _REFUSALS = ("never", "error", "impossible")
 # What is missing if a runtime refuses all these callbacks.
 _NEEDS = {
@@ -168,8 +169,22 @@ def _gpu_times(processes: Sequence[Process]) -> Iterator[Notice]:
         {f"the kernels of {each.facts['cuda_library']} are not seen" for each in processes if hides_kernels(each)}
     )
     work = (each.timing(site) for each in processes for site in each.totals if each.site(site).kind in WORK_KINDS)
-    if reasons := ["queued work has no times"] * (Timing.ENQUEUE in work) + unseen[:1]:
+    reasons = ["queued work has no times"] * (Timing.ENQUEUE in work) + unseen[:1]
+    if any(map(_times_launches, processes)):
+        reasons.append("short kernels are timed with their launch, which can take ten times as long")
+    if reasons:
         yield Notice("gpu_times", f"{', and '.join(reasons)}; on an NVIDIA GPU, {GPU_TIMES_HINT}")
+
+
+def _times_launches(process: Process) -> bool:
+    places = gcc_constructs(process)
+    return any(
+        totals.count >= _MANY_LAUNCHES and totals.time_ns < 10 * GCC_WAIT_NS * totals.count
+        for number, totals in process.totals.items()
+        if (site := process.site(number)).kind == Kind.KERNEL
+        and site.location in places
+        and process.timing(number) == Timing.HOST
+    )
 
 
 def _not_observable(processes: Sequence[Process]) -> Iterator[Notice]:

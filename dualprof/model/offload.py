@@ -18,6 +18,8 @@ SCHEDULERS = 4
 _REGISTER_UNIT = 256
 _SHARED_UNIT = 128
 CONSTRUCT_KINDS = (Kind.COMPUTE, Kind.DATA, Kind.IMPLICIT_DATA)
+GCC_WAIT_NS = 60_000
+"""What the host's time of one of GCC's kernels holds beside the kernel, as measured on an H200."""
 _LAST_ACC_CONSTRUCT = 8  # acc_construct_t goes on with `wait`, `init` and the runtime's routines
 
 
@@ -33,6 +35,14 @@ def has_cupti(process: Process) -> bool:
 def hides_kernels(process: Process) -> bool:
     """Whether it has a library whose kernels were not recorded."""
     return "cuda_library" in process.facts and not has_cupti(process)
+
+
+def gcc_constructs(process: Process) -> set[Location]:
+    return {
+        site.location
+        for site in process.sites.values()
+        if site.kind == Kind.COMPUTE and (site.callee or "").startswith("GO")
+    }
 
 
 def offloaded_sites(process: Process) -> list[int]:

@@ -7,6 +7,7 @@ from attrs import astuple, evolve
 from dualprof.analyses.constructs import CallerRow, Construct, as_written
 from dualprof.analyses.ranks import METRICS, Ranks
 from dualprof.analyses.summary import Summary
+from dualprof.model.offload import CUDA
 from dualprof.quoting import suggestion
 from dualprof.reports.advice import print_efficiency, print_top_findings
 from dualprof.reports.hotspots import print_activity, print_top_hotspots
@@ -86,9 +87,15 @@ def _print_breakdown(terminal: Terminal, summary: Summary) -> None:
         terminal.line(f"  {name:<14}{duration(time_ns):>9}{percent(share):>8}  ", (bar, style))
         if name == "device" and summary.offload and (runtime_ns := summary.offload.runtime_ns):
             figures = f"{duration(runtime_ns):>9}{percent(runtime_ns / max(summary.wall_ns, 1)):>8}"
-            terminal.line(
-                (f"    {'its runtime':<12}{figures}  in constructs, outside their kernels, copies and waits", "dim")
-            )
+            terminal.line((f"    {'its runtime':<12}{figures}  {_runtime_words(summary)}", "dim"))
+
+
+def _runtime_words(summary: Summary) -> str:
+    """A construct waits inside its runtime for a library's kernel that is ahead of its own."""
+    is_shared = any(row.model == CUDA and row.kind == "kernel" for row in summary.constructs)
+    if is_shared or any(notice.code == "unseen_work" for notice in summary.warnings):
+        return "in constructs, which may wait there for other kernels"
+    return "in constructs, outside their kernels, copies and waits"
 
 
 def _print_ranks(terminal: Terminal, ranks: Ranks) -> None:

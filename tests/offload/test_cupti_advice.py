@@ -97,6 +97,14 @@ def test_tiny_synchronous_kernels(tmp_path):
     assert 2000 * 48_000 < result.offload.runtime_ns < result.breakdown.device_ns - 2000 * 48_000
 
 
+def test_the_hosts_times_of_tiny_kernels_are_not_taken_for_the_kernels(tmp_path):
+    loop_ns = cupti.printed(plant("standin", "tiny", tmp_path, DUALPROF_CUPTI=0), "loop")[0]
+    result = summary(tmp_path)
+    is_short = result.offload.kernels[0].total_ns < 2000 * 600_000  # On a loaded machine they may not seem so.
+    assert any("timed with their launch" in each.message for each in result.warnings) == is_short
+    assert result.breakdown.device_ns > 0.8 * loop_ns
+
+
 @pytest.mark.parametrize("driver", DRIVERS)
 def test_waiting_for_a_library_is_no_saving(tmp_path, driver):
     more, size = ({"CUBLAS": cupti.real_cublas()}, 4096) if driver == "gpu" else ({}, 16)
@@ -106,6 +114,7 @@ def test_waiting_for_a_library_is_no_saving(tmp_path, driver):
     products_ns = sum(row.total_ns for row in result.offload.kernels if row.model == "cuda")
     assert result.offload.devices[0].busy_ns >= 0.99 * products_ns > 60 * 1_000_000
     assert [each for each in advice(tmp_path / "with").findings if "host code" not in each.title] == []
+    assert "may wait there for other kernels" in profiling.cli(tmp_path / "with", "summarize").stdout
     assert not blind.findings
     assert "libcublas" in next(each.message for each in blind.warnings if each.code == "gpu_times")
 

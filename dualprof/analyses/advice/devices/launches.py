@@ -10,13 +10,12 @@ from dualprof.analyses.advice.cause import Study
 from dualprof.analyses.advice.devices.turns import OnDevice, Timed
 from dualprof.analyses.advice.evidence import amount, event_cost_ns
 from dualprof.model import DEVICE_KINDS, Kind, Location, Process, Timing, Totals
-from dualprof.model.offload import CUDA, has_cupti, hides_kernels
+from dualprof.model.offload import CUDA, GCC_WAIT_NS, gcc_constructs, has_cupti, hides_kernels
 
 _MIN_COUNT = 50
 _SHORT_KERNEL_NS = 50_000
 _SCALARS_BYTES = 1024
 # These were measured with GCC on an H200.
-_GCC_WAIT_NS = 60_000  # what the host's time of a kernel holds beside the kernel
 _LONGEST_LAUNCH_NS = 400_000  # three times OpenACC's
 _LONGEST_GCC_OPENMP_LAUNCH_NS = 1_500_000
 _WITHOUT_CUPTI = 0.9  # of a launch's time under CUPTI, what it takes alone
@@ -54,7 +53,7 @@ def launch_costs(study: Study) -> Iterator[LaunchCost]:
     for each in study.of(Launches):  # A construct has a site for each of its callers.
         seen[process.site(each.site).location] += each
     sums: dict[tuple[Location, int], Totals] = defaultdict(Totals)
-    kernels, under_gcc = {}, set()
+    kernels, under_gcc = {}, gcc_constructs(process)
     for number, totals in process.totals.items():
         site = process.site(number)
         if site.model == CUDA or not (site.kind == Kind.COMPUTE or site.kind in DEVICE_KINDS):
@@ -62,8 +61,6 @@ def launch_costs(study: Study) -> Iterator[LaunchCost]:
         sums[site.location, site.kind if site.kind in (Kind.COMPUTE, Kind.KERNEL, Kind.DEVICE_INIT) else 0] += totals
         if site.kind == Kind.KERNEL and process.timing(number) in (Timing.DEVICE, Timing.HOST):
             kernels[site.location] = number
-        if (site.callee or "").startswith("GO"):
-            under_gcc.add(site.location)
     for location, number in kernels.items():
         parts = (sums[location, kind] for kind in (Kind.KERNEL, Kind.COMPUTE, 0, Kind.DEVICE_INIT))
         if sums[location, Kind.KERNEL].count >= _MIN_COUNT:
@@ -85,7 +82,7 @@ def _cost(
         work = kernel.device_ns * count // kernel.device_count
     else:
         work = max(kernel.wall_ns - Launches.CALL_NS * count, kernel.wall_ns // 2)
-        short_ns += _GCC_WAIT_NS * under_gcc
+        short_ns += GCC_WAIT_NS * under_gcc
     spent = compute.wall_ns
     if moves.bytes > _SCALARS_BYTES * count:  # Hashing them, too, takes place inside the construct.
         spent = 0 if process.facts.get("hash") == "1" else spent - moves.wall_ns
