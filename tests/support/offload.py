@@ -49,7 +49,8 @@ def device_environment():
 def standin_driver():
     """The stand-in `libcuda.so.1`, in a folder with no other library's soname."""
     first, *others = sorted(STANDIN.glob("*.c"))
-    library = build(first, "gcc", *others, *_C_FLAGS, "-fvisibility=hidden", "-Wl,-soname,libcuda.so.1", shared=True)
+    linking = "-Wl,-z,nodelete,-soname,libcuda.so.1"  # LLVM closes it while its threads still run.
+    library = build(first, "gcc", *others, *_C_FLAGS, "-fvisibility=hidden", linking, shared=True)
     for name in ("libcuda.so", "libcuda.so.1"):  # LLVM asks for the first.
         with contextlib.suppress(FileExistsError):
             library.with_name(name).symlink_to(library.name)
