@@ -128,7 +128,8 @@ class Run:
             return find_hotspots(self._recording, by, inside, start_ns, end_ns)
 
     def status(self) -> Status:
-        return find_status(self._recording)
+        job = () if self._rank is None else Run(self._sources)._recording.processes
+        return find_status(self._recording, job)
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> Result:
         """One read-only query on the views of docs/query.md. Each `?` in it takes a parameter."""

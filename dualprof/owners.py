@@ -27,3 +27,8 @@ def is_alive(pid: int, start_jiffies: int | None = None) -> bool:
         return True
     state, threads, start = status[0], int(status[17]), int(status[19])
     return start_jiffies in (None, start) and not (state in b"ZX" and threads <= 1)
+
+
+def count_threads(pid: int) -> int:
+    """0 if the process has gone, or is hidden."""
+    return len(list(Path(f"/proc/{pid}/task").glob("[0-9]*")))

@@ -2,9 +2,12 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 
 from attrs import field, frozen
 
+from dualprof.analyses.mpi.blocked import Blocked
+from dualprof.analyses.mpi.deadlock import Standstill, find_standstill
 from dualprof.model import Kind, Location, Notice, Process, Recording, StackEntry, name_of
 
 # Parts of a construct go by the names that a programmer knows.
@@ -20,7 +23,7 @@ class Frame:
     line: int | None
     function: str | None
     name: str | None
-    state: str  # "inside", or for a mutex "holding" or "waiting"
+    state: str  # "inside", for a mutex "holding" or "waiting", or "polled" since an MPI call last found nothing
     elapsed_ns: int
     location: Location = field(repr=False, metadata={"json": False})
 
@@ -40,6 +43,7 @@ class ThreadStatus:
     stack: tuple[Frame, ...]  # outermost first
     holder: Holder | None
     quiet_ns: int  # since its last event
+    waits_for: tuple[int, ...] = ()  # the ranks that its MPI call needs
 
 
 @frozen
@@ -61,19 +65,29 @@ class Status:
     processes: tuple[ProcessStatus, ...]
     warnings: tuple[Notice, ...]
     rank: int | None = None  # the one that was chosen
+    deadlock: tuple[int, ...] | None = None  # the ranks that surely wait for each other in circles
+    circles: tuple[tuple[int, ...], ...] = ()  # the same in their order: each waits for the next
 
 
-def find_status(recording: Recording) -> Status:
+def find_status(recording: Recording, job: Sequence[Process] = ()) -> Status:
+    """`job` has the other ranks too, if the recording is of one."""
     processes = recording.processes
+    ranks = find_standstill(job or processes, _now, time.time_ns() - recording.started_ns)
     notices = [*recording.notices, *{notice.code: notice for each in processes for notice in each.notices}.values()]
     if any(process.paused_ns for process in processes):
         notices.append(Notice("paused", "constructs that began while recording was paused are not shown"))
-    return Status(recording.number, tuple(map(_process_status, processes)), tuple(notices), recording.rank)
+    described = tuple(_process_status(process, ranks) for process in processes)
+    deadlock = tuple(sorted(rank for circle in ranks.circles for rank in circle)) or None
+    return Status(recording.number, described, (*notices, *ranks.notices), recording.rank, deadlock, ranks.circles)
 
 
-def _process_status(process: Process) -> ProcessStatus:
+def _now(process: Process) -> int:
     now = process.start_ns + time.monotonic_ns() - process.started_monotonic_ns if process.alive else 0
-    now = max(now, process.end_ns)
+    return max(now, process.end_ns)
+
+
+def _process_status(process: Process, ranks: Standstill) -> ProcessStatus:
+    now = _now(process)
     by_thread = defaultdict(list)
     for entry in process.stacks:
         by_thread[entry.thread].append(entry)
@@ -83,7 +97,13 @@ def _process_status(process: Process) -> ProcessStatus:
     for entries in by_thread.values():
         awaited = [holds[entry.lock] for entry in entries if entry.state == "waits" and entry.lock in holds]
         holder = _holder(process, awaited[0]) if awaited else None
-        threads.append(ThreadStatus(entries[0].tid, _stack(process, entries, now), holder, now - entries[0].since_ns))
+        tid, stack = entries[0].tid, _stack(process, entries, now)
+        blocked = ranks.threads.get((process.uid, tid))
+        if blocked and blocked.poll_site:
+            stack = (*(frame for frame in stack if frame.kind != "mpi"), _last_poll(process, blocked, now))
+        threads.append(
+            ThreadStatus(tid, stack, holder, now - entries[0].since_ns, blocked.waits_for if blocked else ())
+        )
     # A live process's threads are read one after another, so only those that stand still can be judged.
     still = [thread for thread in threads if process.alive is False or thread.quiet_ns > _MIN_DEADLOCK_NS]
     who = (process.pid, process.rank, process.host, process.alive, process.exited)
@@ -98,6 +118,12 @@ def _deadlocked(threads: list[ThreadStatus]) -> tuple[int, ...]:
         if len(circle) == len(awaited):
             return tuple(circle)
         awaited = circle
+
+
+def _last_poll(process: Process, blocked: Blocked, now: int) -> Frame:
+    site = process.site(blocked.poll_site)
+    at = site.location
+    return Frame("mpi", at.file, at.line, at.function, site.name, "polled", max(now - blocked.poll_ns, 0), at)
 
 
 def _holder(process: Process, hold: StackEntry) -> Holder:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
+from dualprof.analyses.mpi.deadlock import named_ranks
 from dualprof.analyses.status import ProcessStatus, Status, ThreadStatus
 from dualprof.reports.terminal import Terminal, run_title
 from dualprof.units import duration
 
 CSV_HEADER = (
     *("pid", "rank", "alive", "tid", "depth", "kind", "file", "line", "function", "name", "state", "elapsed_ns"),
-    *("holder_tid", "holder_file", "holder_line"),
+    *("holder_tid", "holder_file", "holder_line", "waits_for"),
 )
 
 
@@ -22,7 +23,8 @@ def csv_rows(status: Status) -> Iterator[list[object]]:
                 holder = thread.holder if frame.state == "waiting" else None
                 held = [holder.tid, holder.file, holder.line] if holder else [None] * 3
                 what = [frame.kind, frame.file, frame.line, frame.function, frame.name, frame.state, frame.elapsed_ns]
-                yield [*who, depth, *what, *held]
+                ranks = " ".join(map(str, thread.waits_for)) if frame.kind == "mpi" else ""
+                yield [*who, depth, *what, *held, ranks or None]
 
 
 def _state(process: ProcessStatus) -> tuple[str, str]:
@@ -47,6 +49,10 @@ def print_status(status: Status) -> None:
             terminal.line(
                 "  ", (f"Deadlock: each of these threads waits for what one of them holds: {tids}", "bold red")
             )
+    for circle in status.circles:
+        terminal.line()
+        chain = ", which waits for ".join(f"rank {rank}" for rank in (*circle[1:], circle[0]))
+        terminal.paragraph(("Deadlock: ", "bold red"), f"rank {circle[0]} waits for {chain}")
     terminal.notices(status.warnings)
 
 
@@ -55,10 +61,12 @@ def _print_thread(terminal: Terminal, thread: ThreadStatus, exited: bool) -> Non
     idle = "" if thread.stack else f": outside any construct{since}"
     terminal.line(f"  thread {thread.tid}{idle}")
     for frame in thread.stack:
-        verb = {"inside": "in", "holding": "holds", "waiting": "waits for"}[frame.state]
-        what = f"{verb} {frame.kind}{f' {frame.name}' if frame.name else ''}"
+        verb = {"inside": "in", "holding": "holds", "waiting": "waits for", "polled": "last polled"}[frame.state]
+        what = " ".join(filter(None, (verb, frame.kind * (frame.kind != "mpi" or not frame.name), frame.name)))
         style = "red" if frame.state == "waiting" else ""
         terminal.line("    ", (f"{what:<20}", style), f" {duration(frame.elapsed_ns):>9}  {frame.location}")
+    if thread.waits_for:
+        terminal.line("    ", (f"waits for {named_ranks(thread.waits_for)}", "red"))
     if thread.holder:
         terminal.line(
             "    ", (f"held by thread {thread.holder.tid}", "red"), f", which took it at {thread.holder.location}"

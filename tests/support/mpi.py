@@ -1,12 +1,15 @@
 """Build and start the programs of tests/programs/mpi under Debian's two MPIs, which share the plain commands' names."""
 
+import os
 import shlex
 import subprocess
+from contextlib import contextmanager
 from functools import cache
 
 import pytest
 
 from dualprof import capabilities
+from tests.support.jobs import eventually
 from tests.support.profiling import LIBRARY, execute
 from tests.support.toolchains import ROOT, build, require
 
@@ -60,3 +63,15 @@ def settings(mpi):
 def run(mpi, count, command, folder, variables=None, **options):
     """The trace is `folder / "trace.db"`."""
     return execute(launcher(mpi, (count, command, variables or {})), folder, settings(mpi), **options)
+
+
+@contextmanager
+def started(mpi, count, command, folder):
+    """A job whose ranks have each made a file r<RANK>. Its launcher is stopped on leaving, unless it has ended."""
+    variables = {**os.environ, **{name: str(value) for name, value in settings(mpi).items()}}
+    with subprocess.Popen(launcher(mpi, (count, command)), cwd=folder, env=variables, stdin=subprocess.DEVNULL) as job:
+        try:
+            eventually(lambda: all((folder / f"r{rank}").exists() for rank in range(count)))
+            yield job
+        finally:
+            job.terminate()
