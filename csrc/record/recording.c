@@ -34,7 +34,7 @@ static struct dp_process identity;
 
 static void mark_start(void) {
   identity.start = clock_sample();
-  identity.start_realtime_ns = clock_realtime_ns();
+  identity.start_realtime_ns = clock_realtime_at(identity.start.monotonic_ns);
 }
 
 void recording_load(void) {

@@ -35,6 +35,18 @@ uint64_t clock_read_ns(clockid_t clock) {
 uint64_t clock_monotonic_ns(void) { return clock_read_ns(CLOCK_MONOTONIC); }
 uint64_t clock_realtime_ns(void) { return clock_read_ns(CLOCK_REALTIME); }
 
+uint64_t clock_realtime_at(uint64_t monotonic_ns) {
+  uint64_t best = 0, best_gap = UINT64_MAX;
+  for (int attempt = 0; attempt < 3; attempt++) {
+    uint64_t before = clock_monotonic_ns(), realtime = clock_realtime_ns(), gap = clock_monotonic_ns() - before;
+    if (gap < best_gap) {
+      best_gap = gap;
+      best = realtime - (before + gap / 2 - monotonic_ns);
+    }
+  }
+  return best;
+}
+
 /* The tightest of a few tries, since one may be interrupted. */
 struct dp_clock_sample clock_sample(void) {
   struct dp_clock_sample best = {0};

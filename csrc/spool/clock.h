@@ -10,6 +10,8 @@ void clock_choose(bool monotonic);
 uint64_t clock_read_ns(clockid_t clock);
 uint64_t clock_monotonic_ns(void);
 uint64_t clock_realtime_ns(void);
+/* Processes of one host are lined up by this, so it must be better than a message is quick. */
+uint64_t clock_realtime_at(uint64_t monotonic_ns);
 struct dp_clock_sample clock_sample(void);
 uint64_t clock_read_cost(void);
 
