@@ -1,9 +1,9 @@
 #include "mpi/hooks.h"
 
+#include <errno.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
-#include "borrow/files.h"
 #include "borrow/guard.h"
 #include "mpi/origin.h"
 #include "mpi/records.h"
@@ -12,8 +12,6 @@
 #include "spool/messages.h"
 #include "spool/notes.h"
 #include "spool/spool.h"
-
-enum { STAT_THREADS = 20 };
 
 static enum { NOT_STARTED, STARTING, RUNNING, OVER } phase;
 /* The stack pointer of the thread's outermost call; else 0. Calls within it are a tool's, or MPI's own. */
@@ -24,6 +22,12 @@ static void note_moment(const char *key) {
   note_fact(key, "%llu", (unsigned long long)(clock_now() - spool.process->start.tick));
 }
 
+/* Reading a file would start a thread of ours, which would be counted too. 0 if it is not known. */
+static int count_threads(void) {
+  struct stat folder;
+  return stat("/proc/self/task", &folder) == 0 && folder.st_nlink > 2 ? (int)folder.st_nlink - 2 : 0;
+}
+
 /* MPI may have been started unseen, so this is asked at each call until it has. */
 COLD static void start_if_running(void) {
   __typeof__(phase) expected = NOT_STARTED;
@@ -31,6 +35,8 @@ COLD static void start_if_running(void) {
       !__atomic_compare_exchange_n(&phase, &expected, STARTING, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
     return;
   }
+  int error_number = errno, threads = count_threads();
+  errno = error_number;
   struct mpi_shape world = communicators_start();
   mpi_is_concurrent = mpi_allows_concurrent_calls();
   is_primary = true;
@@ -39,7 +45,7 @@ COLD static void start_if_running(void) {
   note_fact("mpi.rank", "%d", world.rank);
   note_fact("mpi.size", "%d", world.size);
   /* Any thread beyond these might send what a blocked call waits for. */
-  if (mpi_is_concurrent) note_fact("mpi.threads", "%d", (int)process_stat(getpid(), STAT_THREADS));
+  if (mpi_is_concurrent) note_fact("mpi.threads", "%d", threads);
   note_moment("mpi.began");
   PUBLISH(phase, mpi_records_start(world.size) ? RUNNING : OVER);
 }

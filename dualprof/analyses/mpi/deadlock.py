@@ -29,7 +29,8 @@ def find_standstill(processes: Sequence[Process], now: Callable[[Process], int],
     worlds: dict[int, dict[int, Process]] = defaultdict(dict)
     for member in members_of(processes):
         worlds[member.world][member.rank] = processes[member.index]
-    threads, circles, notices = {}, [], []
+    threads: dict[tuple[str, int], Blocked] = {}
+    circles, notices = [], []
     for world in map(World, worlds.values()):
         blocked = {rank: list(world.blocked_threads(rank)) for rank, each in world.processes.items() if not each.exited}
         threads |= {(world.processes[rank].uid, each.tid): each for rank, own in blocked.items() for each in own}
