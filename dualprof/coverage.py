@@ -1,6 +1,6 @@
 """What the recorder can and cannot see in each kind of runtime, in the words that `dualprof doctor` shows."""
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 
 @frozen
@@ -15,7 +15,30 @@ class Coverage:
 _GCC_INLINE = "loops with a static schedule, master and masked, flush and most atomics: GCC compiles them inline"
 _GCC_SINGLE = "the end of a single construct: it lasts until the thread's next construct"
 
+_MPI = Coverage(
+    "MPI",
+    "mpi",
+    recorded=(
+        "point-to-point calls, probes and collectives, with their bytes and who waits for whom",
+        "the times and bytes of one-sided and file calls",
+    ),
+    not_observable=(
+        "whom a one-sided, file or partitioned call waits for, and messages to spawned or connected jobs",
+        "calls that the program finds with dlsym",
+    ),
+    advice=("start each rank under the recorder, as in `mpirun -n 4 dualprof run -- ./app`",),
+)
+
 COVERAGE = {
+    "open-mpi": evolve(_MPI, title="MPI with Open MPI's ABI"),
+    "mpich": evolve(_MPI, title="MPI with MPICH's ABI"),
+    "standard-mpi": evolve(_MPI, title="MPI with the standard ABI"),
+    "unknown-mpi": Coverage(
+        "MPI with an unknown ABI",
+        "mpi",
+        not_observable=("every MPI call: their time counts as the program's own",),
+        advice=("use Open MPI, an MPI of MPICH's family, or the standard ABI of MPI 5",),
+    ),
     "ompt": Coverage(
         "OpenMP through OMPT",
         "openmp",

@@ -12,7 +12,7 @@ from attrs import frozen
 from dualprof import capabilities
 from dualprof.coverage import COVERAGE, Coverage
 from dualprof.errors import DualprofError
-from dualprof.linkage import CONSTRUCT_PREFIXES, Linkage, Module, read_linkage, read_module
+from dualprof.linkage import CONSTRUCT_PREFIXES, MPI_MARKS, MPI_PREFIXES, Linkage, Module, read_linkage, read_module
 
 
 @frozen
@@ -30,7 +30,7 @@ class Problem:
 
 @frozen
 class Client:
-    """The program or a library of it that holds OpenMP or OpenACC constructs."""
+    """The program or a library of it that holds OpenMP or OpenACC constructs, or MPI calls."""
 
     path: str
     debug_info: bool
@@ -70,8 +70,13 @@ def diagnose(program: str | None) -> Diagnosis:
     path = _locate(program)
     interpreter = _interpreter(path)
     linkage = read_linkage(interpreter or path)
-    runtimes = tuple(_runtimes_in_use(linkage))
-    clients = tuple(Client(str(module.path), module.has_debug_info) for module in linkage.modules if _is_client(module))
+    mpi = _mpi_library(linkage)
+    runtimes = (*_runtimes_in_use(linkage), *([_mpi_runtime(mpi)] if mpi else ()))
+    clients = tuple(
+        Client(str(module.path), module.has_debug_info)
+        for module in linkage.modules
+        if _is_client(module) or (mpi and _calls_mpi(module))
+    )
     if interpreter:
         described = Program(str(path), str(interpreter), None, clients)
     else:
@@ -135,6 +140,21 @@ def _is_client(module: Module) -> bool:
     return _any_named(module.imports, CONSTRUCT_PREFIXES) and not _any_named(module.exports, CONSTRUCT_PREFIXES)
 
 
+def _calls_mpi(module: Module) -> bool:
+    """MPI's own bindings for Fortran and C++ do too."""
+    return _any_named(module.imports, MPI_PREFIXES) and not module.path.name.startswith("libmpi")
+
+
+def _mpi_library(linkage: Linkage) -> Module | None:
+    marks = {"PMPI_Type_size", "PMPI_Group_translate_ranks"}
+    return next((module for module in linkage.modules[1:] if marks <= module.exports), None)
+
+
+def _mpi_runtime(library: Module) -> Runtime:
+    kind = next((kind for mark, kind in MPI_MARKS.items() if mark in library.exports), "unknown-mpi")
+    return Runtime(kind, str(library.path), COVERAGE[kind])
+
+
 def _kinds(module: Module) -> dict[str, str]:
     """The kinds of runtime that a module is, each with the prefix of the calls it serves. Names prove nothing."""
     if "__kmpc_fork_call" in module.exports:
@@ -155,6 +175,8 @@ def _installed_runtimes() -> Iterator[Runtime]:
         for kind in _kinds(read_module(path)):
             if kind != "gcc-on-ompt":
                 yield Runtime(kind, str(path), COVERAGE[kind])
+    libraries = filter(None, map(capabilities.find_library, ("libmpi", "libmpich", "libmpi_abi")))
+    yield from map(_mpi_runtime, map(read_module, {path.resolve(): path for path in libraries}.values()))
 
 
 def _runtimes_in_use(linkage: Linkage) -> Iterator[Runtime]:
@@ -198,6 +220,13 @@ def _loading_problems(linkage: Linkage) -> Iterator[Problem]:
 
 
 def _runtime_problems(linkage: Linkage) -> Iterator[Problem]:
+    program = linkage.modules[0]
+    if program.names_pmpi and not _any_named(program.imports, MPI_PREFIXES) and not _mpi_library(linkage):
+        yield Problem(
+            "static_mpi",
+            f"MPI is linked statically into {program.path}, so its calls count as the program's own time: link with "
+            "the shared library",
+        )
     for module in linkage.modules:
         if "dualprof_owner" in module.exports:
             continue
@@ -230,6 +259,7 @@ def _no_runtime(program: Program) -> Problem:
     subject = "is a script whose interpreter calls" if program.interpreter else "and its libraries call"
     return Problem(
         "no_runtime",
-        f"{program.path} {subject} no OpenMP or OpenACC runtime. Libraries that it loads later and programs that it "
-        "starts are still recorded: name one of those to examine it. Otherwise compile with -fopenmp or -fopenacc",
+        f"{program.path} {subject} no OpenMP or OpenACC runtime, and no MPI. Libraries that it loads later and "
+        "programs that it starts are still recorded: name one of those to examine it. Otherwise compile with -fopenmp "
+        "or -fopenacc",
     )

@@ -16,14 +16,17 @@ from dualprof.errors import DualprofError
 from dualprof.symbols.image import has_debug_info
 
 CONSTRUCT_PREFIXES = ("GOMP_", "GOACC_", "__kmpc_", "__tgt_", "__pgi_uacc_")
-_RUNTIME_PREFIXES = (*CONSTRUCT_PREFIXES, "ompt_start_tool", "dualprof_owner")
+MPI_PREFIXES = ("MPI_", "PMPI_", "mpi_")
+# In the order in which csrc/mpi/library.c tries them.
+MPI_MARKS = {"ompi_mpi_comm_world": "open-mpi", "MPIR_Dup_fn": "mpich", "PMPI_Abi_get_version": "standard-mpi"}
+_RUNTIME_PREFIXES = (*CONSTRUCT_PREFIXES, *MPI_PREFIXES, *MPI_MARKS, "ompt_start_tool", "dualprof_owner")
 _LIBGOMP_MESSAGE = b"\nlibgomp: "
 _DEFAULT_FOLDERS = (Path("/lib64"), Path("/usr/lib64"), Path("/lib"), Path("/usr/lib"))
 
 
 @frozen
 class Module:
-    """One ELF file. The symbol sets hold only the names of OpenMP and OpenACC runtimes."""
+    """One ELF file. The symbol sets hold only the names of OpenMP, OpenACC and MPI."""
 
     path: Path
     machine: str
@@ -34,6 +37,7 @@ class Module:
     imports: frozenset[str]
     exports: frozenset[str]
     contains_libgomp: bool
+    names_pmpi: bool  # in its full symbol table
     uses_gprof: bool
     has_debug_info: bool
 
@@ -114,6 +118,7 @@ def _describe(path: Path, elf: Any) -> Module:
         exports=frozenset(symbol.name for symbol in symbols if symbol["st_shndx"] != "SHN_UNDEF"),
         # A message of libgomp's survives stripping, which its symbols in a static link do not.
         contains_libgomp=constants is not None and _LIBGOMP_MESSAGE in constants.data(),
+        names_pmpi=any(b"PMPI_Comm_rank\0" in table.stringtable.data() for table in elf.iter_sections("SHT_SYMTAB")),
         uses_gprof=any(b"\0__monstartup\0" in table.stringtable.data() for table in elf.iter_sections("SHT_DYNSYM")),
         has_debug_info=has_debug_info(elf, path),
     )

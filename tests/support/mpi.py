@@ -75,3 +75,9 @@ def started(mpi, count, command, folder):
             yield job
         finally:
             job.terminate()
+
+
+def on_standin(name, *more):
+    """A program that is linked with standin.c, which takes these flags."""
+    library = build(PROGRAMS / "standin.c", "gcc", *more, shared=True)
+    return build(PROGRAMS / name, "gcc", *(flag for flag in flags("mpich") if flag.startswith("-I")), library)
