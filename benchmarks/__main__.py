@@ -5,13 +5,14 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from benchmarks import analysis, experiments, page, predictions, recording
+from benchmarks import analysis, experiments, mpi, page, predictions, recording
 from benchmarks.support import Options, report
 
 GROUPS = {
     "recording": recording.SECTIONS,
     "analysis": {**analysis.SECTIONS, **page.SECTIONS},
     "predictions": predictions.SECTIONS,
+    "mpi": mpi.SECTIONS,
     "experiments": experiments.SECTIONS,
 }
 SECTIONS = {name: section for group in GROUPS.values() for name, section in group.items()}

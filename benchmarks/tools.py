@@ -27,7 +27,7 @@ def empty_openacc_callbacks() -> Setup:
     return Setup({"ACC_PROFLIB": str(build(PROGRAMS / "empty_acc_tool.c", "gcc", shared=True))}, leaves="attached")
 
 
-def eztrace() -> Setup:
+def eztrace(module: str = "ompt") -> Setup:
     """Debian's EZTrace, unpacked instead of installed because its package conflicts with a recent libomp."""
     home = WORK / "eztrace"
     if not home.exists():
@@ -37,8 +37,8 @@ def eztrace() -> Setup:
             (folder / "unpacked").rename(home)
     libraries = next(home.rglob("libeztrace-ompt.so")).parent
     environment = {
-        "EZTRACE_TRACE": "ompt",
+        "EZTRACE_TRACE": module,
         "LD_LIBRARY_PATH": str(libraries),
-        "LD_PRELOAD": "libeztrace-lib.so:libeztrace-ompt.so",
+        "LD_PRELOAD": f"libeztrace-lib.so:libeztrace-{module}.so",
     }
     return Setup(environment, leaves="*_trace/**/*.evt")

@@ -1,4 +1,4 @@
-"""Causes planted in a real MPI program. A busy machine blurs the savings, so benchmarks/mpi_savings.py judges those."""
+"""Causes planted in a real MPI program. A busy machine blurs the savings, so benchmarks/mpi.py judges those."""
 
 import pytest
 
