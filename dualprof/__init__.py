@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from dualprof.analyses.hotspots import Hotspots
     from dualprof.analyses.scaling import Scaling
     from dualprof.analyses.summary import Summary
-    from dualprof.api import Result, Run, Span, Trace, diff, open, scale, tune
+    from dualprof.api import Message, Result, Run, Span, Trace, diff, open, scale, tune
     from dualprof.errors import DualprofError
     from dualprof.experiments.tune import Tuning
 
@@ -19,6 +19,7 @@ __all__ = [
     "DualprofError",
     "Finding",
     "Hotspots",
+    "Message",
     "Result",
     "Run",
     "Scaling",

@@ -16,7 +16,7 @@ from dualprof.analyses.summary import Summary, summarize
 from dualprof.errors import DualprofError
 from dualprof.model import Notice, Recording
 from dualprof.passes import using_scheduler
-from dualprof.query.results import SPAN_VIEWS, Result, Span, check_kinds, read_spans
+from dualprof.query.results import SPAN_VIEWS, Message, Result, Span, check_kinds, read_messages, read_spans
 from dualprof.quoting import trace_arguments
 from dualprof.store import RunEntry, StoredTrace
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:  # These load on first use, so that `summarize` starts quickly
     from dualprof.experiments.tune import Tuning
     from dualprof.query.database import Database
 
-__all__ = ["DualprofError", "Result", "Run", "Span", "Trace", "diff", "open", "scale", "tune"]
+__all__ = ["DualprofError", "Message", "Result", "Run", "Span", "Trace", "diff", "open", "scale", "tune"]
 _Result = TypeVar("_Result")
 
 
@@ -146,6 +146,10 @@ class Run:
     def samples(self) -> Result:
         """The view `samples`, in order of time."""
         return self.query("FROM samples ORDER BY time_ns")
+
+    def messages(self) -> Iterator[Message]:
+        """MPI's point-to-point messages, in the order in which they were sent."""
+        return read_messages(self._views(["messages"]))
 
     def export(
         self,

@@ -11,9 +11,12 @@ VIEWS: dict[str, set[str]] = {
     "thread_states": {"states"},
     "samples": {"samples"},
     "frames": {"samples"},
-    "constructs": set(),
-    "callers": set(),
+    "callers": {"constructs"},
+    "messages": {"messages"},
+    "collectives": {"collectives"},
+    "traffic": {"traffic"},
+    "constructs": {"constructs"},
     "threads": set(),
     "processes": set(),
 }
-"""Each view, with the tables that must be filled from the timeline for it."""
+"""Each view, with the tables that are filled only on demand."""

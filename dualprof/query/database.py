@@ -18,7 +18,7 @@ from dualprof.model import NO_STREAM, NONE, Recording
 from dualprof.query import VIEWS
 from dualprof.query.samples import SampleRows
 from dualprof.query.stream import Stream
-from dualprof.query.tables import TIMELINE_TABLES, Batch, small_tables
+from dualprof.query.tables import JOB_TABLES, TIMELINE_TABLES, Batch, small_tables
 from dualprof.scratch import Scratch
 
 Connection = duckdb.DuckDBPyConnection
@@ -111,7 +111,7 @@ class Database:
 
     def _fill(self, connection: Connection, stream: Stream, samples: SampleRows) -> None:
         connection.execute(f"BEGIN; {_schema()}")
-        for table, rows in small_tables(stream).items():
+        for table, rows in small_tables(stream, self._tables).items():
             _insert_rows(connection, table, rows)
         connection.execute("COMMIT; SET memory_limit = '200MB'")  # What it would keep of the rows is of no use.
         for table, batch in _in_row_groups(self._batches(stream, samples)):
@@ -125,6 +125,8 @@ class Database:
             yield from ((table, batch) for table in tables for batch in TIMELINE_TABLES[table](window))
         if "samples" in self._tables:
             yield from (("samples", batch) for batch in samples)
+        for table in self._tables & JOB_TABLES.keys():
+            yield from ((table, batch) for batch in JOB_TABLES[table](stream))
 
 
 def _in_row_groups(batches: Iterable[tuple[str, Batch]]) -> Iterator[tuple[str, Batch]]:

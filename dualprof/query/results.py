@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
 from attrs import field, fields, frozen
@@ -116,6 +117,31 @@ class Span:
     def construct(self) -> "Span | None":
         """Of a device operation: its compute or data construct."""
         return self._one("construct")
+
+
+@frozen
+class Message:
+    """A row of the view `messages`. What belongs to an end that was not recorded is None."""
+
+    id: int
+    sender: int | None
+    receiver: int | None
+    communicator: int
+    tag: int | None
+    bytes: int
+    sent_ns: int | None
+    posted_ns: int | None
+    received_ns: int | None
+    send_span: int | None = field(repr=False)
+    receive_span: int | None = field(repr=False)
+    send_file: str | None = field(repr=False)
+    send_line: int | None = field(repr=False)
+    receive_file: str | None = field(repr=False)
+    receive_line: int | None = field(repr=False)
+
+
+def read_messages(database: "Database") -> Iterator[Message]:
+    return starmap(Message, Result(database, "FROM messages ORDER BY coalesce(sent_ns, posted_ns), id"))
 
 
 SPAN_VIEWS = ("spans", "regions", "tasks", "dependences", "operations")

@@ -65,6 +65,27 @@ LEFT JOIN (FROM raw.frames WHERE is_leaf) f ON f.path = s.path
 LEFT JOIN raw.sites c ON c.site = s.site
 LEFT JOIN raw.kinds k ON k.code = s.kind;
 
+CREATE TABLE raw.messages (
+    id BIGINT, sender BIGINT, receiver BIGINT, communicator BIGINT, tag BIGINT, bytes BIGINT,
+    sent_ns BIGINT, posted_ns BIGINT, received_ns BIGINT, send_span BIGINT, receive_span BIGINT,
+    send_site INTEGER, receive_site INTEGER
+);
+CREATE TABLE raw.collectives (
+    collective BIGINT, span BIGINT, site INTEGER, rank BIGINT, communicator BIGINT, members BIGINT, root BIGINT,
+    bytes BIGINT, start_ns BIGINT, duration_ns BIGINT, wait_ns BIGINT
+);
+CREATE TABLE raw.traffic (sender BIGINT, receiver BIGINT, messages BIGINT, bytes BIGINT);
+
+CREATE VIEW traffic AS FROM raw.traffic;
+
+CREATE VIEW messages AS
+SELECT m.* EXCLUDE (send_site, receive_site),
+       s.file AS send_file, s.line AS send_line, r.file AS receive_file, r.line AS receive_line
+FROM raw.messages m LEFT JOIN raw.sites s ON s.site = send_site LEFT JOIN raw.sites r ON r.site = receive_site;
+
+CREATE VIEW collectives AS
+SELECT c.* EXCLUDE (site), name, file, line, function FROM raw.collectives c JOIN raw.sites USING (site);
+
 CREATE VIEW processes AS FROM raw.processes;
 
 CREATE VIEW constructs AS FROM raw.constructs;

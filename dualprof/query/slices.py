@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from attrs import fields, frozen
+from attrs import evolve, fields, frozen
 
 from dualprof.correlate import Window
 from dualprof.model import (
@@ -24,9 +24,10 @@ from dualprof.model import (
 )
 from dualprof.query.kinds import KIND_NAMES, LAUNCH, TASK_SPLITTER
 from dualprof.query.lanes import Lanes
+from dualprof.query.messages import Step, Steps
 from dualprof.query.stream import Source, Stream
 
-BEGIN, END, INSTANT, COUNTER = 1, 2, 3, 4
+BEGIN, END, INSTANT, COUNTER, MESSAGE = 1, 2, 3, 4, 5
 
 
 class Track(NamedTuple):
@@ -46,7 +47,7 @@ class Label(NamedTuple):
         known = location.function or location.line or location.address
         caller = self.source.caller.location if self.source.caller else NOWHERE
         origin = f"from {caller}" if caller != NOWHERE else None
-        return " ".join(filter(None, (self.kind, self.source.name, known and str(location), origin)))
+        return " ".join(filter(None, (self.kind * (self.kind != "mpi"), self.source.name, known and str(location), origin)))
 
 
 @frozen(eq=False)
@@ -58,8 +59,9 @@ class Marks(Table):
     type: Column
     label: Column
     flow: Column  # above 1 where a flow leaves, and the same number negated where it arrives
-    value: Column  # of a counter
-    wait: Column  # for a mutex
+    value: Column  # of a counter; a message's row in the job's ends, or a collective's in its parts
+    step: Column  # of a message or a collective
+    wait: Column  # for a mutex, or for other ranks
     unfinished: Column  # 1 at an end that the program never reached
     bytes: Column
     stream: Column
@@ -93,11 +95,22 @@ class Slicer:
         self._latest_ns = np.zeros(len(self.tracks), np.int64)
 
     def __iter__(self) -> Iterator[tuple[int, Marks]]:
+        messages, steps = self.stream.messages, None
         for process, window in self.stream:
+            at_starts, at_ends = [], []
+            if messages and process in messages.members:
+                steps = messages.steps_of(process) if steps is None else steps
+                calls = window.closed().spans
+                calls = calls[(calls.kind == int(Kind.MPI)) & ~np.isin(calls.id, self._begun)]
+                at_starts.append(self._transfers(calls, steps, at_end=False))
+                at_ends.append(self._transfers(window.spans[window.spans.kind == int(Kind.MPI)], steps, at_end=True))
+            steps = None if window.is_last else steps
             on_threads, mutexes = self._on_threads(window)
             parts = [
                 self._creations(window.instants),
+                *at_ends,
                 on_threads,
+                *at_starts,
                 *self._beside_threads(process, mutexes),
                 *self._on_devices(process, window.operations),
                 *self._counters(process, window.operations),
@@ -128,6 +141,25 @@ class Slicer:
     def _creations(self, instants: Spans) -> Marks:
         made = instants[(instants.kind == int(Kind.TASK_CREATE)) & self._touches(instants.start, instants.end)]
         return _marks(made.thread, made.start, type=INSTANT, label=self._label(made), flow=_task_flow(made.link))
+
+    def _transfers(self, calls: Spans, steps: Steps, *, at_end: bool) -> Marks:
+        assert self.stream.messages
+        low, high = (np.searchsorted(steps.span, calls.id, side=side) for side in ("left", "right"))
+        call = np.repeat(np.arange(len(calls)), high - low)
+        steps, time = (
+            steps[(high - np.cumsum(high - low))[call] + np.arange(len(call))],
+            calls.end if at_end else calls.start,
+        )
+        is_due = ((steps.step >= int(Step.SENT)) == at_end) & self._touches(time[call], time[call])
+        steps, calls, time = steps[is_due], calls[call[is_due]], time[call[is_due]]
+        kind, flow = calls.kind.copy(), np.full(len(steps), NONE)
+        step, own_kind = (Step.RECEIVE, Kind.MPI_RECEIVE) if at_end else (Step.SEND, Kind.MPI_SEND)
+        is_end = steps.step == int(step)
+        own, partner = steps.row[is_end], self.stream.messages.partners[steps.row[is_end]]
+        kind[is_end] = own_kind
+        flow[is_end] = np.where(partner == NONE, NONE, -_message_flow(partner) if at_end else _message_flow(own))
+        label = self._label(evolve(calls, kind=kind))
+        return _marks(calls.thread, time, type=MESSAGE, label=label, flow=flow, value=steps.row, step=steps.step)
 
     def _on_threads(self, window: Window) -> tuple[Marks, Spans]:
         """Also gives the mutexes that do not nest there. A mutex is placed only once it is released."""
@@ -165,7 +197,7 @@ class Slicer:
     def _span_marks(self, spans: Spans, tracks: Column, row: Column, is_end: Column) -> Marks:
         flow = np.where(spans.kind == LAUNCH, _launch_flow(spans.id), NONE)
         flow = np.where(among(spans.kind, (Kind.TASK, TASK_SPLITTER)), -_task_flow(spans.link), flow)
-        wait = np.where(among(spans.kind, MUTEX_KINDS), spans.wait, NONE)
+        wait = np.where(among(spans.kind, (*MUTEX_KINDS, Kind.MPI)), spans.wait, NONE)
         unfinished = np.where(spans.ending == int(Ending.UNFINISHED), 1, NONE)
         return _marks(
             tracks[row],
@@ -173,7 +205,7 @@ class Slicer:
             type=np.where(is_end, END, BEGIN),
             label=self._label(spans)[row],
             flow=np.where(is_end, NONE, flow[row]),
-            wait=np.where(is_end, NONE, wait[row]),
+            wait=np.where(is_end == (spans.kind[row] == int(Kind.MPI)), wait[row], NONE),
             unfinished=np.where(is_end, unfinished[row], NONE),
         )
 
@@ -224,6 +256,12 @@ class Slicer:
 
 def _task_flow(links: Column) -> Column:
     flows: Column = 2 * links + 3
+    return flows
+
+
+def _message_flow(sends: Column) -> Column:
+    """Apart from the others' numbers."""
+    flows: Column = sends.astype(np.int64) + (1 << 62)
     return flows
 
 

@@ -1,13 +1,14 @@
 """The rows of the tables in schema.sql. In a NumPy column, NONE stands for NULL; NO_STREAM does in `stream`."""
 
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from attrs import asdict, evolve
 
 from dualprof.analyses.constructs import list_constructs
+from dualprof.analyses.mpi.figures import traffic_table
 from dualprof.correlate import Window
 from dualprof.model import (
     DEVICE_KINDS,
@@ -44,7 +45,7 @@ DEPENDENCE_TYPES = {
 
 def _on_threads(spans: Spans) -> Batch:
     is_mutex = among(spans.kind, MUTEX_KINDS)
-    waits = is_mutex | among(spans.kind, WAITING_KINDS)
+    waits = is_mutex | among(spans.kind, (*WAITING_KINDS, Kind.MPI))
     is_region = among(spans.kind, (Kind.PARALLEL, Kind.TEAMS))
     duration = spans.end - spans.start
     return {
@@ -130,6 +131,11 @@ TIMELINE_TABLES: dict[str, Callable[[Window], Iterator[Batch]]] = {
     "clauses": _clauses,
     "states": _states,
 }
+JOB_TABLES: dict[str, Callable[[Stream], Iterable[Batch]]] = {
+    "messages": lambda stream: stream.messages.message_rows() if stream.messages else (),
+    "collectives": lambda stream: stream.messages.collective_rows() if stream.messages else (),
+    "traffic": lambda stream: [traffic_table(stream.recording.processes).columns()],
+}
 
 
 def _caller_columns(caller: Caller) -> dict[str, Any]:
@@ -137,8 +143,9 @@ def _caller_columns(caller: Caller) -> dict[str, Any]:
     return {"caller_file": at.file, "caller_line": at.line, "caller_function": at.function, "caller_name": caller.name}
 
 
-def small_tables(stream: Stream) -> dict[str, list[dict[str, Any]]]:
-    processes = stream.recording.processes
+def small_tables(stream: Stream, wanted: Collection[str]) -> dict[str, list[dict[str, Any]]]:
+    """Matching a job's messages takes time, so it is done only if one of the wanted tables needs it."""
+    processes = stream.matched_processes if set(wanted) - {"traffic"} else stream.recording.processes
     constructs = list_constructs(processes)
     # The summary joins a data region's exit to its entry, and counts the pair once.
     lone_exits = {row.location for row in constructs if row.kind == "data" and row.name == "exit data"}

@@ -73,7 +73,7 @@ def traffic_table(processes: Sequence[Process]) -> TrafficTable:
         peers = peers[(peers["messages"] > 0) & (peers["rank"] >= 0) & (peers["rank"] < member.size)]
         columns = (peers[name].astype(np.int64) for name in ("rank", "messages", "bytes"))
         tables.append(TrafficTable(np.full(len(peers), member.rank), *columns))
-    table = TrafficTable.join(tables)
+    table = TrafficTable.join(tables) if tables else TrafficTable.empty()
     pairs, which = np.unique(table.sender << 32 | table.receiver, return_inverse=True)
     sums = np.zeros((2, len(pairs)), np.int64)
     for total, column in zip(sums, (table.messages, table.bytes), strict=True):

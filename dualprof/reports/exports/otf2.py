@@ -9,24 +9,20 @@ from typing import Any
 
 import _otf2
 import numpy as np
-from _otf2.Config import conf
 from cffi import FFI
 
-from dualprof.query.slices import BEGIN, INSTANT, Marks, Slicer
+from dualprof.query.slices import BEGIN, INSTANT, MESSAGE, Marks, Slicer
+from dualprof.reports.exports.otf2_calls import event_writer, function
 from dualprof.reports.exports.otf2_definitions import Definitions
+from dualprof.reports.exports.otf2_mpi import MpiRecords
 from dualprof.reports.stopping import undisturbed
 
 _EVENT_CHUNK_BYTES = 256 * 1024  # the least that OTF2 allows
 _DEFINITION_CHUNK_BYTES = 4 * 1024 * 1024
 
-# The package's own wrappers take ten times as long for an event, and it has none that work for the callbacks below.
 _ffi: Any = FFI()
 _ffi.cdef("void *malloc(size_t); void free(void *);")
 _libc = _ffi.dlopen(None)
-
-
-def _function(name: str, c_type: str) -> Any:
-    return _ffi.cast(c_type, ctypes.cast(getattr(conf.lib, f"OTF2_{name}"), ctypes.c_void_p).value)
 
 
 def _address(handle: Any) -> int | None:
@@ -46,7 +42,7 @@ def _free(data: Any, file_type: int, location: int, chunk: Any, final: bool) -> 
     chunk[0] = _ffi.NULL
 
 
-def _note_error(data: Any, file: Any, line: int, function: Any, code: int, text: Any, arguments: Any) -> int:
+def _note_error(data: Any, file: Any, line: int, caller: Any, code: int, text: Any, arguments: Any) -> int:
     """OTF2 would print each error, and passes over some, such as a failure to write a file's end."""
     if code > 0:
         _errors.append(code)
@@ -61,18 +57,17 @@ _ON_MEMORY = [
 ]
 _MEMORY_CALLBACKS = _ffi.new("void *[]", _ON_MEMORY)
 _FLUSH_CALLBACKS = _otf2.FlushCallbacks(pre_flush=lambda *_: _otf2.FLUSH, post_flush=None)
-_ENTER, _LEAVE = (
-    _function(f"EvtWriter_{name}", "int (*)(uintptr_t, uintptr_t, uint64_t, uint32_t)") for name in ("Enter", "Leave")
-)
+_ENTER, _LEAVE = (event_writer(name, "uint32_t") for name in ("Enter", "Leave"))
 
 
 def write(slicer: Slicer, path: Path) -> None:
     """A signal must not raise inside a callback, so each step is undisturbed. A failed archive is never closed."""
     _errors.clear()
-    _function("Error_RegisterCallback", "void *(*)(void *, void *)")(_ON_ERROR, _ffi.NULL)
+    function("Error_RegisterCallback", "void *(*)(void *, void *)")(_ON_ERROR, _ffi.NULL)
+    messages = slicer.stream.messages
     try:
         with undisturbed():
-            archive = _Archive(slicer, path)
+            archive = _Archive(slicer, path, MpiRecords(slicer, messages) if messages else None)
         for process, marks in slicer:
             with undisturbed():
                 archive.add(process, marks[marks.type != INSTANT])
@@ -91,14 +86,14 @@ def _check() -> None:
 class _Archive:
     """A track is a location, and a label is a region, each under its own number."""
 
-    def __init__(self, slicer: Slicer, folder: Path) -> None:
-        self._slicer = slicer
+    def __init__(self, slicer: Slicer, folder: Path, mpi: MpiRecords | None) -> None:
+        self._slicer, self._mpi = slicer, mpi
         chunks = (_EVENT_CHUNK_BYTES, _DEFINITION_CHUNK_BYTES)
         self._handle = _otf2.Archive_Open(
             str(folder), "traces", _otf2.FILEMODE_WRITE, *chunks, _otf2.SUBSTRATE_POSIX, _otf2.COMPRESSION_NONE
         )
         _otf2.Archive_SetFlushCallbacks(self._handle, _FLUSH_CALLBACKS, None)
-        set_memory = _function("Archive_SetMemoryCallbacks", "int (*)(uintptr_t, void *, void *)")
+        set_memory = function("Archive_SetMemoryCallbacks", "int (*)(uintptr_t, void *, void *)")
         set_memory(_address(self._handle), _MEMORY_CALLBACKS, _ffi.NULL)
         _otf2.Archive_SetSerialCollectiveCallbacks(self._handle)
         _otf2.Archive_SetCreator(self._handle, "dualprof")
@@ -121,11 +116,24 @@ class _Archive:
             if self._slicer.tracks[track].role == "memory":
                 for time, value in zip(times, marks.value[rows].tolist(), strict=True):
                     _otf2.EvtWriter_Metric(writer, None, time, 0, [_otf2.TYPE_UINT64], [_otf2.MetricValue(value)])
+            elif self._mpi and (marks.type[rows] == MESSAGE).any():
+                self._add_with_messages(self._mpi, track, marks[rows])
             else:
                 calls = map((_LEAVE, _ENTER).__getitem__, (marks.type[rows] == BEGIN).tolist())
                 arguments = (repeat(_address(writer)), repeat(0), times, marks.label[rows].tolist())
                 deque(map(type(_ENTER).__call__, calls, *arguments), maxlen=0)
             _check()
+
+    def _add_with_messages(self, mpi: MpiRecords, track: int, marks: Marks) -> None:
+        writer, records = self._writer(track), mpi.calls(self._process, marks[marks.type == MESSAGE])
+        address = _address(writer)
+        for kind, time, label in zip(marks.type.tolist(), marks.time.tolist(), marks.label.tolist(), strict=True):
+            if kind != MESSAGE:
+                (_ENTER if kind == BEGIN else _LEAVE)(address, 0, time, label)
+            elif record := next(records):
+                record[0](address, 0, time, *record[1])
+            else:
+                self._events[track] -= 1
 
     def _writer(self, track: int) -> Any:
         if track not in self._writers:
@@ -147,7 +155,8 @@ class _Archive:
                 self._close_writers()
         _otf2.Archive_CloseDefFiles(self._handle)
         _otf2.Archive_CloseEvtFiles(self._handle)
-        Definitions(_otf2.Archive_GetGlobalDefWriter(self._handle), self._slicer).write(self._events, self._last_ns)
+        definitions = Definitions(_otf2.Archive_GetGlobalDefWriter(self._handle), self._slicer)
+        definitions.write(self._events, self._last_ns, self._mpi)
         _check()
         _otf2.Archive_Close(self._handle)
         _check()

@@ -7,8 +7,13 @@ import _otf2
 
 from dualprof.query.slices import Label, Slicer, Track
 from dualprof.reports.exports.names import device_name, process_name, track_name
+from dualprof.reports.exports.otf2_mpi import MpiRecords, role_of_call
 
-_PARADIGMS = {"openmp": ("OpenMP", "THREAD_FORK_JOIN"), "openacc": ("OpenACC", "ACCELERATOR")}
+_PARADIGMS = {
+    "openmp": ("OpenMP", "THREAD_FORK_JOIN"),
+    "openacc": ("OpenACC", "ACCELERATOR"),
+    "mpi": ("MPI", "PROCESS"),
+}
 # Any other kind is CODE. The role KERNEL is too new for most readers.
 _ROLES = {
     "PARALLEL": "parallel teams",
@@ -42,7 +47,7 @@ class Definitions:
         self._hosts: dict[str, int] = {}
         self._groups: dict[tuple[int, int | None], int] = {}
 
-    def write(self, events: Mapping[int, int], last_ns: int) -> None:
+    def write(self, events: Mapping[int, int], last_ns: int, mpi: MpiRecords | None) -> None:
         writer, recording = self._writer, self._slicer.stream.recording
         _otf2.GlobalDefWriter_WriteClockProperties(writer, 10**9, 0, last_ns + 1, recording.started_ns)
         self._string("")  # Readers expect it to be the first.
@@ -59,6 +64,8 @@ class Definitions:
             self._region(number, label)
         if any(track.role == "memory" for track in self._slicer.tracks):
             self._memory_metric()
+        if mpi:
+            mpi.define(writer, self._string)
 
     def _string(self, text: str) -> int:
         if text not in self._strings:
@@ -95,10 +102,12 @@ class Definitions:
 
     def _region(self, number: int, label: Label) -> None:
         name, location = self._string(str(label)), label.source.location
-        role = getattr(_otf2, f"REGION_ROLE_{_ROLE_OF_KIND.get(label.kind, 'CODE')}")
+        function = label.source.name if label.kind == "mpi" else None  # Tools know a call by its canonical name.
+        role = role_of_call(function) if function else _ROLE_OF_KIND.get(label.kind, "CODE")
+        role, canonical = getattr(_otf2, f"REGION_ROLE_{role}"), self._string(function) if function else name
         about = (self._string(label.kind), role, _paradigm(label.source.model), _otf2.REGION_FLAG_NONE)
         place = (self._string(location.file or ""), location.line or 0, location.line or 0)
-        _otf2.GlobalDefWriter_WriteRegion(self._writer, number, name, name, *about, *place)
+        _otf2.GlobalDefWriter_WriteRegion(self._writer, number, name, canonical, *about, *place)
 
     def _memory_metric(self) -> None:
         names = (self._string("device memory"), self._string("allocated on the device"))

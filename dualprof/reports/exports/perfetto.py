@@ -6,16 +6,18 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
+from attrs import evolve
 
 from dualprof.analyses.hotspots import plain_profiles
 from dualprof.model import NO_STREAM, NONE, Column, Timing, name_of
-from dualprof.query.slices import COUNTER, END, Label, Marks, Slicer, Track
+from dualprof.query.messages import Messages, Step
+from dualprof.query.slices import COUNTER, END, INSTANT, MESSAGE, Label, Marks, Slicer, Track
 from dualprof.reports.exports.names import device_name, process_name, track_name
 from dualprof.reports.exports.perfetto_samples import Callstacks
 from dualprof.reports.exports.protobuf import Piece, encode, fixed64, message, number, text
 
 _ROWS_AT_ONCE = 1 << 15  # so that a batch stays in the cache
-_ANNOTATIONS = ("stream", "queue", "bytes", "wait_ns", "timing", "unfinished")
+_ANNOTATIONS = ("stream", "queue", "bytes", "wait_ns", "timing", "unfinished", "peer", "tag")
 _STATE_CLEARED, _NEEDS_STATE = 1, 2
 _UNIT_SIZE_BYTES = 3
 _FIRST_STAND_IN = 1 << 23  # above any pid of Linux
@@ -28,8 +30,10 @@ def write(slicer: Slicer, path: Path) -> None:
         file.write(_opening())
         for _, marks in slicer:
             file.writelines(descriptors.news())
+            if messages := slicer.stream.messages:
+                marks = marks[np.isin(marks.step, (NONE, Step.SEND, Step.RECEIVE))]
             for first in range(0, len(marks), _ROWS_AT_ONCE):
-                file.write(_events(marks[first : first + _ROWS_AT_ONCE]))
+                file.write(_events(marks[first : first + _ROWS_AT_ONCE], messages))
         file.writelines(descriptors.news())
         file.writelines(_samples(slicer, descriptors))
 
@@ -62,7 +66,20 @@ def _annotation(name: str, field: int, values: Column, present: Column) -> list[
     return message(4, number(1, _ANNOTATIONS.index(name) + 1, present) + number(field, values, present), present)
 
 
-def _events(marks: Marks) -> bytes:
+def _envelopes(marks: Marks, messages: Messages) -> list[Piece]:
+    is_message = marks.type == MESSAGE
+    if not is_message.any():
+        return []
+    rows, ends = marks.value * is_message, messages.job.ends
+    columns = {name: getattr(ends, name)[rows].astype(np.int64) for name in ("peer", "tag", "bytes")}
+    return [
+        piece for name, column in columns.items() for piece in _annotation(name, 4, column, is_message & (column >= 0))
+    ]
+
+
+def _events(marks: Marks, messages: Messages | None) -> bytes:
+    envelopes = _envelopes(marks, messages) if messages else []
+    marks = evolve(marks, type=np.where(marks.type == MESSAGE, INSTANT, marks.type)) if envelopes else marks
     is_named = (marks.type != END) & (marks.type != COUNTER)
     label = marks.label + 1
     event = [
@@ -80,6 +97,7 @@ def _events(marks: Marks) -> bytes:
         *_annotation("wait_ns", 4, marks.wait, marks.wait != NONE),
         *_annotation("timing", 17, marks.timing + 1, marks.timing != NONE),  # string_value_iid
         *_annotation("unfinished", 2, marks.unfinished, marks.unfinished != NONE),  # bool_value
+        *envelopes,
     ]
     return _packet(number(8, marks.time) + number(13, _NEEDS_STATE) + message(11, event), len(marks))
 
