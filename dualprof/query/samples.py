@@ -55,7 +55,7 @@ class SampleRows:
             "process": np.full(len(samples), index),
             "thread": self._stream.thread_numbers(index, samples.thread),
             "tid": samples.tid,
-            "time_ns": samples.time,
+            "time_ns": self._stream.aligned(index, samples.time),
             "activity": profile.activity,
             "path": numbers[of_frame],
             "site": np.where(sites > 0, self._stream.site_numbers(index, sites), NONE),

@@ -47,7 +47,9 @@ class Label(NamedTuple):
         known = location.function or location.line or location.address
         caller = self.source.caller.location if self.source.caller else NOWHERE
         origin = f"from {caller}" if caller != NOWHERE else None
-        return " ".join(filter(None, (self.kind * (self.kind != "mpi"), self.source.name, known and str(location), origin)))
+        return " ".join(
+            filter(None, (self.kind * (self.kind != "mpi"), self.source.name, known and str(location), origin))
+        )
 
 
 @frozen(eq=False)

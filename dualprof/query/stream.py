@@ -61,9 +61,7 @@ class Stream:
         job, spans, sites = matched.job, [], []
         for at, (member, own) in enumerate(zip(job.members, job.span_ids, strict=True)):
             spans.append(self._ids(own, self._threads(member.index, own >> THREAD_SHIFT)))
-            sites.append(
-                self.site_numbers(member.index, job.calls.site[slice(*job.call_bounds[at : at + 2])])
-            )
+            sites.append(self.site_numbers(member.index, job.calls.site[slice(*job.call_bounds[at : at + 2])]))
         self._mpi_notices = tuple(mpi_notices(matched, describe_mpi(self.recording.processes, matched)))
         return Messages(matched, np.concatenate(spans), np.concatenate(sites))
 

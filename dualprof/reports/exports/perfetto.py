@@ -44,7 +44,9 @@ def _samples(slicer: Slicer, descriptors: "_Descriptors") -> Iterator[bytes]:
         if len(profile.samples):
             yield from descriptors.process(index)
             tid_of = partial(descriptors.tid_of, index)
-            for pieces, rows in callstacks.packets(profile.during(*slicer.stretch), descriptors.pids[index], tid_of):
+            times = slicer.stream.aligned(index, profile.samples.time)
+            shown = evolve(profile, samples=evolve(profile.samples, time=times)).during(*slicer.stretch)
+            for pieces, rows in callstacks.packets(shown, descriptors.pids[index], tid_of):
                 yield _packet(number(13, _NEEDS_STATE) + pieces, rows)
 
 
