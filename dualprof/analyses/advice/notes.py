@@ -58,7 +58,7 @@ def list_notes(
             "extrapolated",
             f"the findings about MPI rest on the first {percent(1 / graph.scale)} of the run, scaled up by its length",
         )
-    if (ranks := compare_ranks(merged)) and (team or not graph):
+    if (ranks := compare_ranks(merged)) and (team > 1 or not graph):
         yield from () if graph else _uneven_ranks(processes, ranks)
         yield Notice(
             "ranks",

@@ -82,7 +82,7 @@ def find_culprits(graph: Graph, delays: Sequence[Delay]) -> list[Culprit | None]
                 frames = tuple(frame for frame in path.frames if not frame.is_library)
                 paths[key[0]][frames] += sampled_ns * weights[key]
     return [
-        _construct(sites, whole, ranges=False)
+        _with_function(_construct(sites, whole, ranges=False), stacks, whole)
         or _sampled(stacks, whole, callers, _function_to_reorder(graph, delay))
         or _construct(sites, whole, ranges=True)
         for delay, sites, stacks, whole in zip(delays, constructs, paths, wholes, strict=True)
@@ -122,6 +122,18 @@ def _construct(times: Mapping[Site, float], whole: float, *, ranges: bool) -> Cu
         return None
     what = {Kind.PARALLEL: "parallel region", Kind.WAIT: "wait for the device", Kind.RANGE: f"range {site.name}"}
     return Culprit(site.location, f"this {what.get(site.kind) or name_of(Kind, site.kind) + ' construct'}")
+
+
+def _with_function(construct: Culprit | None, times: Mapping[tuple[Frame, ...], float], whole: float) -> Culprit | None:
+    """A construct without a line says little, and one with a line may call much."""
+    leaves: dict[str, float] = defaultdict(float)
+    for frames, time in times.items():
+        if frames and not frames[-1].function.startswith("["):
+            leaves[frames[-1].function] += time
+    function = _largest(leaves, _LEAST_SAMPLED_SHARE * whole)
+    if not construct or function in (None, construct.location.function):
+        return construct
+    return Culprit(construct.location, f"{construct.words}, where it runs {function}")
 
 
 def _sampled(

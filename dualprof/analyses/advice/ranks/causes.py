@@ -36,12 +36,14 @@ class _OfRanks(Cause):
     def _call(self, case: Case) -> str:
         return _named(case.process.site(self.site))
 
-    def _work(self) -> str:
+    def _work(self, case: Case) -> str:
         facts = self.facts
         between = f"between {_named(facts.after)} and {_named(facts.before)}"
         if _named(facts.after) == _named(facts.before):
             between = f"from one {_named(facts.before)} to the next"
-        return f"{between}, mostly in {facts.culprit.words}" if facts.culprit else between
+        if facts.culprit:
+            return f"{between}, mostly in {facts.culprit.words}"
+        return between + " (DUALPROF_SAMPLE=on would name that code)" * (not case.process.sample_period_ns)
 
     def _who(self) -> str:
         facts = self.facts
@@ -66,7 +68,7 @@ class RankImbalance(_OfRanks):
         if facts.usual_ns is not None:
             others = f"the others take {duration(facts.usual_ns)}"
         message = (
-            f"Ranks have unequal work {self._work()}. {self._who()}: it takes {duration(facts.work_ns)}"
+            f"Ranks have unequal work {self._work(case)}. {self._who()}: it takes {duration(facts.work_ns)}"
             f"{' each time' * (facts.count > 1)}, and {others}.{self._waiting()}"
         )
         if facts.usual_ns is None:
@@ -94,7 +96,7 @@ class LateSender(_OfRanks):
         facts = self.facts
         message = (
             f"A message is late {times(facts.count)}: before {self._call(case)} the sender works for "
-            f"{duration(facts.work_ns)}, {self._work()}. {self._who()}.{self._waiting()}"
+            f"{duration(facts.work_ns)}, {self._work(case)}. {self._who()}.{self._waiting()}"
         )
         if any(word in (case.site.name or "") for word in ("Wait", "Test")):
             return message, (
@@ -114,7 +116,7 @@ class LateReceiver(_OfRanks):
     def describe(self, case: Case) -> tuple[str, str]:
         message = (
             f"A send blocks {times(self.facts.count)}, because it is large or synchronous and its receiver works for "
-            f"{duration(self.facts.work_ns)} before {self._call(case)}: {self._work()}. {self._who()}."
+            f"{duration(self.facts.work_ns)} before {self._call(case)}: {self._work(case)}. {self._who()}."
             f"{self._waiting()}"
         )
         return message, (
