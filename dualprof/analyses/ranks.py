@@ -13,7 +13,11 @@ from dualprof.model.context import Metric
 from dualprof.model.mpi import mpi_time
 from dualprof.passes import across
 
-WALL, ACTIVE = METRICS = Metric("wall", "wall time"), Metric("active", "time in regions and on devices")
+WALL, ACTIVE, OUTSIDE_MPI = METRICS = (
+    Metric("wall", "wall time"),
+    Metric("active", "time in regions and on devices"),
+    Metric("outside_mpi", "time outside MPI"),
+)
 
 
 @frozen
@@ -22,6 +26,10 @@ class Spread:
     mean_ns: int
     max_ns: int
 
+    @property
+    def excess_ns(self) -> int:
+        return self.max_ns - self.mean_ns
+
 
 @frozen
 class Ranks:
@@ -29,7 +37,8 @@ class Ranks:
     wall: Spread
     active: Spread  # in parallel regions and on devices
     slowest: int
-    slowest_by: str  # "active" or "wall"
+    slowest_by: str  # "active", "wall" or "outside_mpi"
+    outside_mpi: Spread | None = None  # None without MPI calls
 
 
 @frozen
@@ -40,7 +49,8 @@ class Rank:
     start_ns: int
     end_ns: int
     active_ns: int
-    mpi_ns: int
+    mpi_ns: int  # outside regions
+    all_mpi_ns: int
     load_ns: float  # the same, with processes that run at once sharing the clock
     shares: dict[int, float]  # of the clock, by the index of each process
 
@@ -53,6 +63,7 @@ class _Lives(Table):
     end: Column
     active: Column
     mpi: Column
+    mpi_in_regions: Column
 
 
 def merge_ranks(processes: Sequence[Process], splits: Sequence[Breakdown]) -> list[Rank]:
@@ -63,7 +74,8 @@ def merge_ranks(processes: Sequence[Process], splits: Sequence[Breakdown]) -> li
             each.start_ns,
             each.end_ns,
             split.work_ns + waiting_in_regions(each, split) + split.device_ns,
-            mpi_time(each).alone_ns,
+            (in_mpi := mpi_time(each)).alone_ns,
+            in_mpi.in_regions_ns,
         )
         for index, (each, split) in enumerate(zip(processes, splits, strict=True))
     ]
@@ -77,8 +89,8 @@ def _merge(lives: _Lives) -> list[Rank]:
     members = defaultdict(list)
     for row, number in enumerate(lives.rank.tolist()):
         members[number].append(row)
-    processes, starts, ends, active, in_mpi = (
-        each.tolist() for each in (lives.process, lives.start, lives.end, lives.active, lives.mpi)
+    processes, starts, ends, active, in_mpi, in_regions = (
+        each.tolist() for each in (lives.process, lives.start, lives.end, lives.active, lives.mpi, lives.mpi_in_regions)
     )
     ranks = []
     for number, rows in members.items():
@@ -89,6 +101,7 @@ def _merge(lives: _Lives) -> list[Rank]:
             end_ns=max(ends[row] for row in rows),
             active_ns=sum(active[row] for row in rows),
             mpi_ns=sum(in_mpi[row] for row in rows),
+            all_mpi_ns=sum(in_mpi[row] + in_regions[row] for row in rows),
             load_ns=sum(active[row] * share for row, share in shares.items()),
             shares={processes[row]: share for row, share in shares.items()},
         )
@@ -116,10 +129,16 @@ def compare_ranks(merged: Sequence[Rank]) -> Ranks | None:
     times = {
         ACTIVE: {number: rank.active_ns for number, rank in ranks.items()},
         WALL: {number: rank.end_ns - rank.start_ns for number, rank in ranks.items()},
+        OUTSIDE_MPI: {number: max(rank.end_ns - rank.start_ns - rank.all_mpi_ns, 0) for number, rank in ranks.items()},
     }
-    active, wall = (Spread(min(own.values()), round(fmean(own.values())), max(own.values())) for own in times.values())
+    spreads = (Spread(min(own.values()), round(fmean(own.values())), max(own.values())) for own in times.values())
+    active, wall, outside = spreads
     # Ranks that end together differ in wall time only by when the launcher started them.
-    ends = [rank.end_ns for rank in ranks.values()]
-    late_ns = min(wall.max_ns - wall.mean_ns, max(ends) - round(fmean(ends)))
-    by = ACTIVE if 2 * (active.max_ns - active.mean_ns) >= late_ns else WALL
-    return Ranks(len(ranks), wall, active, max(times[by], key=times[by].__getitem__), by.name)
+    ends, has_mpi = [rank.end_ns for rank in ranks.values()], all(rank.all_mpi_ns for rank in ranks.values())
+    late_ns = min(wall.excess_ns, max(ends) - round(fmean(ends)))
+    by = ACTIVE if 2 * active.excess_ns >= late_ns else WALL
+    if has_mpi:  # A region's time includes the calls in it, in which the quick ranks wait.
+        in_regions = any(rank.all_mpi_ns > rank.mpi_ns for rank in ranks.values())
+        by = OUTSIDE_MPI if in_regions or 2 * active.excess_ns <= outside.excess_ns else ACTIVE
+    slowest = max(times[by], key=times[by].__getitem__)
+    return Ranks(len(ranks), wall, active, slowest, by.name, outside if has_mpi else None)

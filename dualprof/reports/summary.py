@@ -101,7 +101,8 @@ def _runtime_words(summary: Summary) -> str:
 def _print_ranks(terminal: Terminal, ranks: Ranks) -> None:
     titles = {metric.name: metric.title for metric in METRICS}
     terminal.heading(f"{ranks.count} ranks; the slowest is rank {ranks.slowest}, by {titles[ranks.slowest_by]}")
-    rows: list[list[Cell]] = [[title, *map(duration, astuple(getattr(ranks, name)))] for name, title in titles.items()]
+    spreads = {title: spread for name, title in titles.items() if (spread := getattr(ranks, name))}
+    rows: list[list[Cell]] = [[title, *map(duration, astuple(spread))] for title, spread in spreads.items()]
     terminal.table(["", ">least", ">mean", ">most"], rows)
 
 

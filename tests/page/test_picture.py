@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from dualprof.analyses.picture import Bars, Draw, assemble, lanes, plan_picture
 from dualprof.analyses.picture.bars import in_rows
 from dualprof.analyses.picture.occupancy import FULL, Occupancy
+from dualprof.analyses.summary import summarize
 from dualprof.correlate import timeline
 from dualprof.model import Kind, State
 from dualprof.passes import walk
@@ -100,7 +101,7 @@ def test_many_ranks_become_means_of_neighbours(folder, monkeypatch):
     one = whole(run._recording)
     mean = np.mean([time_in(one, lane, State.WORK) for lane in one.lanes])
     assert time_in(picture, picture.lanes[0], State.WORK) == pytest.approx(mean, rel=0.03)
-    assert base64.b64decode(pack_timeline(picture, run.summary(), Sources(0, False)))
+    assert base64.b64decode(pack_timeline(picture, summarize(job), Sources(0, False)))
 
 
 def test_device_lanes_hold_what_was_timed_and_count_the_rest(tmp_path):

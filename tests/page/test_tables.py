@@ -6,8 +6,10 @@ import pytest
 from playwright.sync_api import expect
 
 from dualprof.units import duration, percent
+from tests.support import callers
 from tests.support.page import cells, latest, place, program, reported, view
 from tests.support.profiling import cli
+from tests.support.toolchains import line_of
 
 
 def test_the_figures_are_those_of_summarize_and_advise(visit, uneven):
@@ -85,6 +87,14 @@ def test_an_approximate_line_is_found_and_sorted_as_any_other(visit, tmp_path):
     approximate = next(each for each in places if "~" in each)
     page.fill("#filter", approximate.split()[0].replace("~", ""))
     expect(page.locator("#constructs tbody tr:visible").first).to_contain_text(approximate)
+
+
+def test_a_shared_construct_leads_to_its_callers(visit, tmp_path):
+    page = visit(reported(tmp_path, [callers.program("wrappers.c")], callers.PASSIVE))
+    row = page.locator("#constructs tr", has_text="apply")
+    row.get_by_text("2 callers").click()
+    row.locator(".callers .place", has_text=f":{line_of(callers.PROGRAMS / 'wrappers.c', 'uneven')} ").click()
+    expect(page.locator("#code .row[aria-current]")).to_contain_text("@uneven")
 
 
 def test_back_and_a_pasted_link_restore_the_selection(visit, uneven):

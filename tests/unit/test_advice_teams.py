@@ -277,8 +277,9 @@ def test_a_rank_gains_only_until_another_is_slowest(tmp_path):
 def test_uneven_ranks_are_named(tmp_path):
     ranks = [region(Program(tmp_path, rank=rank), 10, time, time) for rank, time in enumerate((100, 100, 400))]
     advice = advice_of(run_of(*(rank.process() for rank in ranks)))
-    (message,) = (notice.message for notice in advice.warnings if notice.code == "rank_imbalance")
-    assert all(part in message for part in ("rank 2", "200 ms (50.0%)", "program.c:10"))
+    assert savings(advice) == [("rank_imbalance", 10, 200)]
+    assert "rank 2 spends 400 ms" in advice.findings[0].message
+    assert "rank_imbalance" in codes(advice)
 
 
 def test_a_loop_outside_any_region_is_not_called_clean(program, capsys):
@@ -302,7 +303,8 @@ def test_time_between_processes_is_serial(program):
 def test_waiting_for_another_rank_is_not_serial(tmp_path):
     quick, slow = region(Program(tmp_path, rank=0), 10, 20, 20), region(Program(tmp_path, rank=1), 10, 100, 100)
     quick.main.work(80)
-    assert found(run_of(region(quick, 20, 5, 5).process(), region(slow, 20, 5, 5).process())) == []
+    job = run_of(region(quick, 20, 5, 5).process(), region(slow, 20, 5, 5).process())
+    assert found(job) == [("rank_imbalance", 10, 40)]
 
 
 @pytest.mark.parametrize(("second_start", "saving"), [(0, 40), (100, 80)])

@@ -1,14 +1,14 @@
 """What a reader must know to trust the findings."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from dualprof.analyses.advice.outline import Outline
+from dualprof.analyses.advice.ranks.uneven import is_uneven
 from dualprof.analyses.advice.wording import place
 from dualprof.analyses.caveats import GPU_TIMES_HINT
 from dualprof.analyses.mpi import Communication
-from dualprof.analyses.ranks import Rank, Ranks, compare_ranks
-from dualprof.model import TRANSFER_KINDS, Kind, Location, Notice, Process, Recording
+from dualprof.analyses.ranks import Rank, compare_ranks
+from dualprof.model import TRANSFER_KINDS, Kind, Notice, Recording
 from dualprof.units import duration, percent
 
 _NOTABLE_SHARE = 0.03
@@ -59,30 +59,16 @@ def list_notes(
             f"the findings about MPI rest on the first {percent(1 / graph.scale)} of the run, scaled up by its length",
         )
     if (ranks := compare_ranks(merged)) and (team > 1 or not graph):
-        yield from () if graph else _uneven_ranks(processes, ranks)
+        if not graph and is_uneven(ranks, processes):
+            yield Notice(
+                "rank_imbalance",
+                f"rank {ranks.slowest} has the most work. No MPI call shows who waits for it, so the saving of "
+                "`rank_imbalance` is an upper bound, and the efficiencies concern only the threads within each rank",
+            )
         yield Notice(
             "ranks",
             "ranks wait for each other, so a saving is what the most loaded rank gains; --rank shows one rank's own",
         )
-
-
-def _uneven_ranks(processes: Sequence[Process], ranks: Ranks) -> Iterator[Notice]:
-    excess_ns, wall_ns = ranks.active.max_ns - ranks.active.mean_ns, max(process.end_ns for process in processes)
-    if ranks.slowest_by != "active" or excess_ns < max(_NOTABLE_SHARE * wall_ns, _NOTABLE_NS):
-        return
-    excesses: dict[Location, float] = defaultdict(float)
-    for process in processes:
-        for number, totals in process.totals.items():
-            if (site := process.site(number)).kind in (Kind.PARALLEL, Kind.TEAMS, Kind.COMPUTE):
-                excesses[site.location] += totals.wall_ns * ((process.rank == ranks.slowest) - 1 / ranks.count)
-    where = f"; the difference is mostly {place(max(excesses, key=excesses.__getitem__))}" if excesses else ""
-    yield Notice(
-        "rank_imbalance",
-        f"sharing the work evenly among the ranks would save up to {duration(excess_ns)} "
-        f"({percent(excess_ns / max(wall_ns, 1))}): rank {ranks.slowest} spends {duration(ranks.active.max_ns)} in "
-        f"regions and on devices, and the average rank {duration(ranks.active.mean_ns)}{where}. "
-        "The findings and efficiencies concern only the threads within each rank",
-    )
 
 
 def _unseen_work(outlines: Sequence[Outline]) -> Iterator[Notice]:

@@ -5,6 +5,7 @@ from dualprof.analyses.advice.code import io, page_faults, spinning
 from dualprof.analyses.advice.data import repeated_alloc, same_content, unused
 from dualprof.analyses.advice.devices import device_idle, narrow_kernel, pageable_transfer
 from dualprof.analyses.advice.ranks import causes as ranks
+from dualprof.analyses.advice.ranks import uneven
 from dualprof.analyses.advice.tasks import task_chain, task_overhead
 from dualprof.analyses.advice.threads import contention, imbalance, serial, small_regions
 
@@ -24,6 +25,7 @@ CAUSES: tuple[type[Cause], ...] = (
     unused.UnusedAlloc,
     unused.UnusedTransfer,
     ranks.RankImbalance,
+    uneven.UnevenRanks,
     ranks.LateSender,
     ranks.LateReceiver,
     ranks.SmallMessages,

@@ -2,6 +2,7 @@
 
 from dualprof.analyses.picture.bars import Bars
 from dualprof.analyses.picture.lanes import Picture, assemble, plan_picture
-from dualprof.analyses.picture.strips import Draw
+from dualprof.analyses.picture.messages import Clocks
+from dualprof.analyses.picture.strips import Draw, Plan
 
-__all__ = ["Bars", "Draw", "Picture", "assemble", "plan_picture"]
+__all__ = ["Bars", "Clocks", "Draw", "Picture", "Plan", "assemble", "plan_picture"]

@@ -8,6 +8,7 @@ from attrs import evolve, frozen
 
 from dualprof.analyses.hotspots import Profile
 from dualprof.analyses.hotspots.rows import frames_of
+from dualprof.analyses.picture.messages import Clocks
 from dualprof.analyses.picture.steps import Cells, Steps, WeighInSteps, fit
 from dualprof.correlate.paths import call_paths, sites_of
 from dualprof.model import NONE, Column, Process, Recording, Site
@@ -31,9 +32,10 @@ class Calls:
     rare_ns: int  # CPU time that keeps its innermost frame, under RARE, but not its callers or constructs
 
 
-def calls_pass(recording: Recording) -> Starter:
+def calls_pass(recording: Recording, clocks: Clocks) -> Starter:
     most_cells = max(4 * MAX_CELLS // len(recording.processes), _MIN_CELLS_A_PROCESS)
-    return partial(WeighInSteps, wall_ns=recording.wall_ns, most_cells=most_cells)
+    wall_ns = max(clocks.moment(process, process.end_ns) for process in recording.processes)
+    return partial(WeighInSteps, wall_ns=wall_ns, most_cells=most_cells, clocks=clocks)
 
 
 def gather_calls(processes: Sequence[Process], stepped: Sequence[Steps]) -> Calls:

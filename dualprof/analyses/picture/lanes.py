@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from attrs import evolve, frozen
 
+from dualprof.analyses.mpi.matched import Matched
 from dualprof.analyses.picture.bars import Bars
+from dualprof.analyses.picture.messages import AS_RECORDED, Arrows, Clocks, list_arrows
 from dualprof.analyses.picture.strips import Plan, Strip, Strips
 from dualprof.analyses.picture.waits import Path
 from dualprof.model import WORK_KINDS, Column, Location, Process, Recording, Site
@@ -35,6 +37,7 @@ class Lane:
     bars: Bars  # by row and then by start; `site` is an index into Picture.sites
     shortest_ns: int | None  # `bars` has every span that is longer; None for a mean, which has no bars
     waits: Waits
+    processes: range = range(0)  # their indices
 
 
 @frozen(eq=False)
@@ -46,22 +49,31 @@ class Picture:
     sites: tuple[Site, ...]
     unplaced: int  # kernels and copies whose time is not observable
     waits: tuple[Counter[tuple[Location, ...]], ...]  # for each process, the regions' waiting as parts of its wall time
+    is_part: bool
+    arrows: Arrows
+    messages: int  # in its stretch, with those that `arrows` lacks
 
 
-def plan_picture(recording: Recording, start_ns: int, end_ns: int) -> Plan:
+def plan_picture(recording: Recording, start_ns: int, end_ns: int, clocks: Clocks = AS_RECORDED) -> Plan:
     """For the pass Draw. The picture ends where the timeline does, if that is before `end_ns`."""
     processes = recording.processes
-    last_ns = max(each.timeline_until_ns for each in processes)
-    end_ns = min(end_ns, last_ns if last_ns > start_ns else recording.wall_ns)
+    last_ns = max(clocks.moment(each, each.timeline_until_ns) for each in processes)
+    end_ns, is_part = (
+        min(end_ns, last_ns if last_ns > start_ns else recording.wall_ns),
+        start_ns > 0 or end_ns < last_ns,
+    )
     thread_lanes = max(MAX_LANES // len(processes), 1)
     device_lanes = min(thread_lanes, _MAX_STREAMS)
     lanes = sum(min(len(each.threads), thread_lanes) + device_lanes * each.has(*WORK_KINDS) for each in processes)
     bins = min(max(_ALL_BINS // max(lanes, 1), _MIN_BINS), _MAX_BINS)
     events = max(sum(process.timeline_events for process in processes), 1)
-    return Plan(start_ns, end_ns, bins, thread_lanes, device_lanes, (len(processes) <= MAX_LANES) * MAX_BARS / events)
+    spans_per_event = (len(processes) <= MAX_LANES) * MAX_BARS / events
+    return Plan(start_ns, end_ns, bins, thread_lanes, device_lanes, spans_per_event, clocks, is_part)
 
 
-def assemble(processes: Sequence[Process], plan: Plan, drawn: Sequence[Strips]) -> Picture:
+def assemble(
+    processes: Sequence[Process], plan: Plan, drawn: Sequence[Strips], matched: Matched | None = None
+) -> Picture:
     together = -(-len(processes) // MAX_LANES)
     sites: dict[Site, int] = {}
     lanes: list[Lane] = []
@@ -69,11 +81,14 @@ def assemble(processes: Sequence[Process], plan: Plan, drawn: Sequence[Strips]) 
         members, own = processes[first : first + together], drawn[first : first + together]
         if together == 1:
             group = members[0].label if len(processes) > 1 else ""
-            lanes += [_lane(group, strip, members[0], sites) for strip in own[0].strips]
+            added = [_lane(group, strip, members[0], sites) for strip in own[0].strips]
         else:
-            lanes += _mean_lanes(members, own)
+            added = list(_mean_lanes(members, own))
+        lanes += [evolve(lane, processes=range(first, first + len(members))) for lane in added]
     unplaced, waits = sum(each.unplaced for each in drawn), tuple(map(_waits_on_the_clock, processes, drawn))
-    return Picture(plan.start_ns, plan.end_ns, plan.bins, tuple(lanes), tuple(sites), unplaced, waits)
+    arrows, messages = list_arrows(matched, plan.start_ns, plan.end_ns) if matched else (Arrows.empty(), 0)
+    rest = (unplaced, waits, plan.is_part, arrows, messages)
+    return Picture(plan.start_ns, plan.end_ns, plan.bins, tuple(lanes), tuple(sites), *rest)
 
 
 def _located(process: Process, sites: Path) -> tuple[Location, ...]:

@@ -4,6 +4,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from dualprof.analyses.hotspots.weighing import WeighEach, Weighed
+from dualprof.analyses.picture.messages import Clocks
 from dualprof.correlate import Window
 from dualprof.model import Column, Process, Table
 from dualprof.model.rows import mixed
@@ -46,7 +47,8 @@ class Steps:
 
 
 class WeighInSteps(Pass[Steps]):
-    def __init__(self, process: Process, wall_ns: int, most_cells: int) -> None:
+    def __init__(self, process: Process, wall_ns: int, most_cells: int, clocks: Clocks) -> None:
+        self._process, self._clocks = process, clocks
         self._each, self._most_cells = WeighEach(process), most_cells
         self._shift = max(wall_ns.bit_length() - _STEP_BITS, 0)
         self.is_done = self._each.is_done
@@ -59,6 +61,6 @@ class WeighInSteps(Pass[Steps]):
         samples = self._each.finish()
         keys = (samples.frame, samples.scope, samples.kind, samples.flags)
         _, first, context = np.unique(mixed(*(key.astype(np.int64) for key in keys)), True, True)
-        steps = np.clip(samples.time >> self._shift, 0, (1 << _STEP_BITS) - 1)
+        steps = np.clip(self._clocks.aligned(self._process, samples.time) >> self._shift, 0, (1 << _STEP_BITS) - 1)
         cells, bits = fit(Cells(context, steps, samples.cpu, samples.kernel, samples.idle), self._most_cells)
         return Steps(samples[first], cells, self._shift + bits)

@@ -4,10 +4,25 @@ import numpy as np
 from attrs import frozen
 
 from dualprof.analyses.picture.bars import Bars, in_rows
+from dualprof.analyses.picture.messages import Clocks
 from dualprof.analyses.picture.occupancy import Occupancy
 from dualprof.analyses.picture.waits import Path, RegionWaits
 from dualprof.correlate import Window
-from dualprof.model import NO_STREAM, NONE, WORK_KINDS, Column, Field, Kind, Operations, Process, State, Timing, among
+from dualprof.model import (
+    NO_STREAM,
+    NONE,
+    WORK_KINDS,
+    Column,
+    Field,
+    Kind,
+    Operations,
+    Process,
+    Spans,
+    State,
+    States,
+    Timing,
+    among,
+)
 from dualprof.model.offload import stream_name
 from dualprof.model.rows import look_up, pick, starts_of_runs
 from dualprof.passes import Pass
@@ -23,6 +38,8 @@ class Plan:
     thread_lanes: int
     device_lanes: int
     spans_per_event: float
+    clocks: Clocks
+    is_part: bool  # of the timeline, as the user chose
 
 
 @frozen(eq=False)
@@ -74,16 +91,19 @@ class Draw(Pass[Strips]):
         lanes = pick(self._lanes, look_up(self._keys, threads[firsts]), 0)
         return np.repeat(lanes, np.diff(firsts, append=len(threads)))
 
+    def _times(self, rows: States | Spans | Operations) -> tuple[Column, Column]:
+        return self._plan.clocks.aligned(self._process, rows.start), self._plan.clocks.aligned(self._process, rows.end)
+
     def add(self, window: Window) -> None:
         if not self._threads:
             return
         states, spans = window.states, window.spans
         lanes = self._lanes_of(states.thread)
-        self._occupancy.add(lanes, states.state, states.start, states.end)
+        self._occupancy.add(lanes, states.state, *self._times(states))
         self._waits.add(window, lanes)
         if self._per_lane == 1:
             sizes = window.fields.of(spans.id, Field.BYTES, 0)
-            figures = (spans.start, spans.end, spans.own, sizes, spans.depth, spans.state)
+            figures = (*self._times(spans), spans.own, sizes, spans.depth, spans.state)
             self._keep(Bars(self._lanes_of(spans.thread), spans.kind, spans.site, *figures))
         self._add_operations(window.operations[among(window.operations.kind, WORK_KINDS)])
 
@@ -99,8 +119,8 @@ class Draw(Pass[Strips]):
             lanes[own] = np.array([self._stream_lane(device, stream) for stream in streams.tolist()])[which]
         self._timed_on_host.update(np.unique(lanes[operations.timing == Timing.HOST]).tolist())
         states = np.where(operations.kind == int(Kind.KERNEL), State.DEVICE, State.COPY)
-        self._occupancy.add(lanes, states, operations.start, operations.end)
-        figures = (operations.start, operations.end, operations.end - operations.start, operations.bytes.clip(0))
+        self._occupancy.add(lanes, states, *self._times(operations))
+        figures = (*self._times(operations), operations.end - operations.start, operations.bytes.clip(0))
         self._keep(Bars(lanes, operations.kind, operations.site, *figures, zeros, states))
 
     def _stream_lane(self, device: int, stream: int) -> int:

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from dualprof.correlate import Window
-from dualprof.model import Column, State, among
+from dualprof.model import NONE, Column, State, among
 from dualprof.model.context import ContextTree
 from dualprof.model.rows import look_up, pick
 
@@ -32,7 +32,8 @@ class RegionWaits:
         nodes = self._paths.add(look_up(regions.link, regions.outer), regions.site)
         rows = look_up(regions.link, states.region)
         paths, time = pick(nodes, rows) + 1, states.end - states.start
-        waited = time * among(states.state, (State.WAITING, State.LOCKED_OUT))
+        in_a_regions_call = (states.state == int(State.MPI)) & (states.region != NONE)
+        waited = time * (among(states.state, (State.WAITING, State.LOCKED_OUT)) | in_a_regions_call)
         _add_up(self._times, paths * self._lanes + lanes, time)
         _add_up(self._waits, paths * self._lanes + lanes, waited)
         _add_up(self._on_the_clock, paths, waited * pick(regions.weight / regions.size, rows, 0))

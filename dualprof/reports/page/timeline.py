@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from dualprof.analyses.picture import Bars, Picture
 from dualprof.analyses.summary import Summary
-from dualprof.model import Column, Kind, Site, name_of
+from dualprof.model import NONE, Column, Kind, Site, name_of
 from dualprof.reports.page.packing import label, pack
 from dualprof.reports.page.sources import Sources
 from dualprof.units import duration, plural
@@ -34,9 +34,12 @@ def _labels(picture: Picture, bars: Bars, sources: Sources) -> tuple[list[tuple[
 def pack_timeline(picture: Picture, summary: Summary, sources: Sources) -> Markup:
     bars = Bars.join([lane.bars for lane in picture.lanes])
     labels, indices = _labels(picture, bars, sources)
+    slowest, arrows = summary.ranks.slowest if summary.ranks else NONE, picture.arrows
     lanes = [
         {
             "group": lane.group,
+            "processes": [lane.processes.start, lane.processes.stop],
+            "slowest": any(summary.processes[index].rank == slowest for index in lane.processes),
             "name": label(lane.name),
             "detail": label(lane.detail),
             "device": lane.is_device,
@@ -50,6 +53,7 @@ def pack_timeline(picture: Picture, summary: Summary, sources: Sources) -> Marku
         "end": picture.end_ns,
         "cut": summary.timeline_end_ns if summary.timeline_end_ns < summary.wall_ns else None,
         "bins": picture.bins,
+        "ranks": [process.rank for process in summary.processes] if len(arrows) else [],
     }
     # Differences are mostly small or zero, which compresses well.
     return pack(
@@ -60,6 +64,11 @@ def pack_timeline(picture: Picture, summary: Summary, sources: Sources) -> Marku
         bytes=bars.bytes.astype("<f4"),
         label=indices.astype("<u2"),
         state=bars.state.astype("u1"),
+        sent=np.diff(arrows.sent, prepend=0).astype("<f8"),
+        flight=(arrows.received - arrows.sent).astype("<f8"),
+        sender=arrows.sender.astype("<i4"),
+        receiver=arrows.receiver.astype("<i4"),
+        size=arrows.bytes.astype("<f4"),
         shares=np.array([lane.shares for lane in picture.lanes], "u1"),
         omitted=np.array([lane.omitted for lane in picture.lanes], "u1"),
     )
@@ -68,7 +77,7 @@ def pack_timeline(picture: Picture, summary: Summary, sources: Sources) -> Marku
 def timeline_notes(picture: Picture, summary: Summary) -> Iterator[str]:
     if summary.timeline_end_ns < summary.wall_ns:
         yield f"The timeline was cut after {duration(summary.timeline_end_ns)} of {duration(summary.wall_ns)}."
-    if picture.start_ns > 0 or picture.end_ns < summary.timeline_end_ns:
+    if picture.is_part:
         stretch = f"{duration(picture.start_ns)} to {duration(picture.end_ns)}"
         yield f"Only {stretch} is drawn here. The other parts of the page are about the whole run."
     step = duration((picture.end_ns - picture.start_ns) / picture.bins)
@@ -83,6 +92,11 @@ def timeline_notes(picture: Picture, summary: Summary) -> Iterator[str]:
         yield f"There are too many threads to draw their spans. The bands show activity in steps of {step}.{remedy}"
     if len(picture.sites) > _MAX_LABELS:
         yield f"Only the {_MAX_LABELS:,} costliest constructs are named; the others show their kind."
+    if picture.messages > len(picture.arrows):
+        yield (
+            f"Of {plural(picture.messages, 'message')}, only the {len(picture.arrows):,} longest have arrows. "
+            "For all of a stretch, use --start and --end."
+        )
     if picture.unplaced:
         yield (
             f"The device's lanes leave out {plural(picture.unplaced, 'asynchronous operation')}: "

@@ -1,7 +1,7 @@
-// Sorting, the filter of the constructs, and the tooltips of the table of waiting.
+// Sorting, the filter of the constructs, and the tooltips of the tables of waiting and traffic.
 import { byId, hideTip, showTip } from "dom.js";
 import { bindInput, onSelection, selection } from "selection.js";
-import { duration } from "units.js";
+import { duration, number, size } from "units.js";
 
 /** The mark of an approximate line is no part of its name. */
 const plain = (text) => text.replace(/:~(?=\d)/g, ":").toLowerCase();
@@ -57,11 +57,25 @@ function explainCells(table) {
   });
 }
 
+function explainTraffic(table) {
+  const ranks = JSON.parse(table.dataset.ranks);
+  table.addEventListener("pointerleave", hideTip);
+  table.addEventListener("pointermove", (event) => {
+    const { messages, bytes } = event.target.dataset;
+    if (!messages) return hideTip();
+    const row = event.target.parentElement;
+    const [from, to] = [ranks[row.sectionRowIndex], ranks.at(event.target.cellIndex - row.cells.length)];
+    const each = size(Math.floor(bytes / messages));
+    showTip(event, [`rank ${from} to rank ${to}`, size(+bytes), `messages: ${number(+messages)}, of ${each} on average`]);
+  });
+}
+
 export function animateTables() {
   for (const header of document.querySelectorAll(".sortable thead th:has(button)")) {
     header.addEventListener("click", () => sortBy(header));
   }
   document.querySelectorAll("[data-lanes]").forEach(explainCells);
+  document.querySelectorAll("[data-ranks]").forEach(explainTraffic);
   if (!byId("filter")) return;
   bindInput(byId("filter"), "filter");
   onSelection(["filter"], filterConstructs);

@@ -18,7 +18,9 @@ const TITLES = { implicit_task: "thread's part", join: "closing barrier" };
 
 export async function readTimeline() {
   const data = await unpack("timeline");
-  const { shares, omitted, ...bars } = data.columns;
+  const { shares, omitted, sent, flight, sender, receiver, size, ...bars } = data.columns;
+  const arrows = { sent, flight, sender, receiver, size };
+  for (let i = 1; i < sent.length; i++) sent[i] += sent[i - 1];
   for (let i = 1; i < bars.start.length; i++) bars.start[i] += bars.start[i - 1];
   const part = (column, index) => column.subarray(index * data.bins, (index + 1) * data.bins);
   let count = 0;
@@ -27,6 +29,7 @@ export async function readTimeline() {
     lane.shares = STATES.map((_, state) => part(shares, index * STATES.length + state));
     lane.omitted = part(omitted, index);
     lane.thinned = lane.omitted.includes(1);
+    lane.tag = lane.group + (lane.slowest ? " (slowest)" : "");
     lane.title = [lane.group, lane.name].filter(Boolean).join(", ");
   });
   // `span` is what a bar is, and `kind` the construct that it is part of.
@@ -35,7 +38,7 @@ export async function readTimeline() {
   });
   const end = Math.max(data.end, data.start + 1);
   const rows = data.lanes.flatMap((lane) => lane.rows).filter((row) => row.last > row.first);
-  return { ...data, bars, labels, rows, end, step: (end - data.start) / data.bins };
+  return { ...data, bars, arrows, labels, rows, end, step: (end - data.start) / data.bins };
 }
 
 export const endOf = (bars, i) => bars.start[i] + bars.length[i];

@@ -1,5 +1,6 @@
 // What lies at a point of the timeline, in words.
 import { activity } from "timeline/activity.js";
+import { describeArrow } from "timeline/arrows.js";
 import { LOCKED_OUT, STATES, omits, ownOf } from "timeline/data.js";
 import { duration, moment, size } from "units.js";
 
@@ -27,7 +28,8 @@ export function describeBar(view, bar) {
 export function describePoint(view, point) {
   const { lane, bar } = view.find(point);
   const time = view.timeOf(point.x);
-  if (!lane) return null;
+  const arrow = point.x >= view.gutter && describeArrow(view, point);
+  if (arrow || !lane) return arrow || null;
   if (point.x < view.gutter) return [lane.title, lane.detail];
   if (bar >= 0) return describeBar(view, bar);
   if (bar === -1) return omits(view.data, lane, time, time) ? ["spans too short to fit in this page"] : null;

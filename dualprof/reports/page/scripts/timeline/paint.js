@@ -1,6 +1,7 @@
 // Draws the timeline. Only what is scrolled into sight is drawn.
 import { clamp } from "dom.js";
 import { activity } from "timeline/activity.js";
+import { paintArrows } from "timeline/arrows.js";
 import { paintCursor, paintRow } from "timeline/bars.js";
 import { STATES, omits } from "timeline/data.js";
 import { AXIS, HATCH, ROW, depthAt } from "timeline/layout.js";
@@ -28,6 +29,7 @@ export function paint(view) {
     for (const row of inSight) paintRow(context, view, row);
     if (lane.thinned) paintOmitted(context, view, lane, top + lane.height - HATCH + 1);
   }
+  paintArrows(context, view);
   if (view.cursor) paintCursor(context, view);
   if (data.cut !== null && data.cut < view.end) paintCut(context, view);
   if (view.dragged) {
@@ -66,8 +68,8 @@ function paintCut(context, view) {
 function paintName(context, view, lane, top) {
   const first = lane.band || ROW;
   const y = clamp(AXIS, top, top + lane.height - first) + first / 2 + 1;
-  context.fillStyle = view.theme.text;
-  if (lane.leads) context.fillText(lane.group, 0, y);
+  context.fillStyle = lane.slowest ? view.theme.locked : view.theme.text;
+  if (lane.leads) context.fillText(lane.tag, 0, y);
   context.fillStyle = view.theme.dim;
   context.fillText(lane.name, view.indent + 12, y);
   if (lane.rows.length) context.fillText(lane.open ? "▾" : "▸", view.indent, y);

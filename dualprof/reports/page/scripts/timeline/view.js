@@ -18,6 +18,7 @@ export class View {
   pointer = null; // its last event, while it hovers
   dragged = null; // the pixels from and to which it is marking a stretch
   remark = "";
+  arrows = []; // those that are drawn
 
   constructor(data) {
     Object.assign(this, { data, start: data.start, end: data.end });
@@ -64,7 +65,7 @@ export class View {
     const context = canvas.getContext("2d");
     context.font = `11px ${this.theme.sans}`;
     const widest = (key) => Math.ceil(Math.max(...data.lanes.map((lane) => context.measureText(lane[key]).width)));
-    this.indent = widest("group") && widest("group") + 8;
+    this.indent = widest("tag") && widest("tag") + 8;
     this.gutter = this.indent + widest("name") + 22;
     byId("extent").style.height = `${layOut(data.lanes)}px`;
     canvas.style.height = "0";
