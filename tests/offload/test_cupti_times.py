@@ -4,10 +4,10 @@ import pytest
 
 import dualprof
 from dualprof.model import CUDA_STREAM, NO_STREAM, NONE
-from tests.support import cupti, offload, profiling
+from tests.support import cupti, mpi, offload, profiling
 from tests.support.offload import ARRAY_BYTES, DRIVERS, marked, operations_of
 from tests.support.profiling import WholeTimeline, counts, summary, warning_codes
-from tests.support.toolchains import line_of
+from tests.support.toolchains import build, line_of
 
 WORK = ("kernel", "upload", "download")
 CLOCK_SLACK_NS = 100_000
@@ -179,3 +179,15 @@ def test_kernels_of_nvcc_are_on_the_lines_that_launch_them(tmp_path, driver, opt
         ("reset", marked("launches.cu", "reset_in_step"), "step", 3, "device"),
         ("reset", marked("launches.cu", "reset"), "main", 1, "device"),
     }
+
+
+def test_a_copy_beneath_mpi_is_on_the_line_of_that_call(tmp_path):
+    program = build(offload.PROGRAMS / "aware_mpi.c", "gcc", *mpi.flags("mpich"))
+    profiling.record([program], tmp_path, {**mpi.settings("mpich"), **cupti.environment("standin")})
+    (copy,) = summary(tmp_path).offload.transfers
+    assert (copy.line, copy.bytes, copy.timing) == (marked("aware_mpi.c", "call"), 4096, "device")
+
+
+def test_a_librarys_first_kernel_has_its_line_without_preloading(tmp_path):
+    cupti.run_alone("standin", "library_acc.c", tmp_path, "queued", 2, ACC_PROFLIB=profiling.LIBRARY)
+    assert counts(summary(tmp_path), "kernel") == {("kernel", marked("library_acc.c", "product")): 2}

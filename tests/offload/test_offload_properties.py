@@ -6,8 +6,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dualprof.analyses.advice.devices.flow import _time_alone
 from dualprof.correlate.devices import to_host_time
-from dualprof.model import intervals
+from dualprof.model import Operations, intervals
 
 INTERVALS = st.lists(st.tuples(st.integers(0, 300), st.integers(-5, 40)), max_size=40)
 
@@ -62,3 +63,16 @@ def test_whatever_the_samples_say_order_is_kept(samples, times):
     mapped = to_host_time(np.array(sorted(times), np.int64), samples)
     # A double holds times this large only to a few nanoseconds.
     assert (np.diff(mapped) >= -16).all()
+
+
+@given(st.lists(st.tuples(st.integers(0, 100), st.integers(0, 30)), min_size=1, max_size=20))
+def test_time_alone_and_time_covered_are_those_of_counting_each_moment(spans):
+    starts, lengths = np.array(spans, np.int64).T
+    running = sum((np.arange(140) >= start) & (np.arange(140) < start + length) for start, length in spans)
+    work = Operations(**dict.fromkeys(Operations.empty().columns(), starts) | {"end": starts + lengths})
+    assert _time_alone(work).tolist() == [(running[start : start + length] == 1).sum() for start, length in spans]
+    coverage = intervals.Coverage()
+    coverage.add(starts, starts + lengths)
+    assert coverage.within(starts // 2, starts + 5).tolist() == [
+        (running[start // 2 : start + 5] > 0).sum() for start in starts
+    ]
