@@ -81,7 +81,7 @@ def _lost(processes: Sequence[Process]) -> Iterator[Notice]:
         dropped = plural(sum(process.dropped_events for process in processes), "event")
         whole = duration(max(process.end_ns for process in processes))
         if any(notice.code == "storage" for process in processes for notice in process.notices):
-            rest = "The disk could take no more"
+            rest = "No more could be written"
         else:
             rest = "Counts, times and bytes are exact for the whole run; DUALPROF_MAX_SIZE sets the timeline's budget"
         kept = any(process.timeline_events for process in processes)

@@ -5,9 +5,19 @@ from pathlib import Path
 
 from dualprof.model import Notice
 from dualprof.store.database import connect, is_damage
+from dualprof.store.processes import has_table
 
 _RECORDED = ("meta", "processes", "facts", "warnings", "threads", "modules", "sites", "totals", "stacks", "clocks")
-_DERIVED = {"locations": "source lines are looked up again", "results": "its results are computed again"}
+_DISPENSABLE = {
+    "locations": "source lines are looked up again",
+    "code": "functions are looked up again",
+    "results": "its results are computed again",
+    "frames": "call paths may be missing or wrong",
+    "callers": "constructs may lack their callers",
+    "functions": "functions of a program that is gone may lack their names",
+    "samples": "hotspots may lack some time",
+    "mpi_records": "the figures about MPI may lack some messages",
+}
 
 
 def check_tables(trace: Path) -> dict[str, Notice]:
@@ -20,8 +30,8 @@ def check_tables(trace: Path) -> dict[str, Notice]:
                 raise sqlite3.DatabaseError(f"in its table {table}")
         return {
             table: Notice("damaged", f"the table {table} of {trace} is damaged, so {consequence}")
-            for table, consequence in _DERIVED.items()
-            if not _is_whole(connection, table)
+            for table, consequence in _DISPENSABLE.items()
+            if has_table(connection, table) and not _is_whole(connection, table)
         }
 
 

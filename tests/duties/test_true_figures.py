@@ -48,7 +48,9 @@ def test_the_warning_that_there_is_no_room_needs_none(tmp_path):
     record([jobs.program("rank.c"), 100], tmp_path, preexec_fn=limit)
     found = summary(tmp_path)
     assert "File too large" in messages(found, "totals_lost")
-    assert not any(word in warning.message for warning in found.warnings for word in ("exact", "ran none"))
+    assert not any(
+        word in warning.message for warning in found.warnings for word in ("exact", "ran none", "disk", "rest on")
+    )
     assert (found.breakdown.serial_ns, found.breakdown.unobserved_ns) == (0, found.wall_ns)
     text = cli(tmp_path, "summarize").stdout
     assert "serial" not in text

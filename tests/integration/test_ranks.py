@@ -99,6 +99,13 @@ def test_two_steps_are_two_runs_even_under_one_inherited_id(tmp_path, launcher):
     assert [(each.run, ranks_of(each), region_count(each)) for each in found] == [(1, [0, 1, 2], 3), (2, [0, 1, 2], 30)]
 
 
+@pytest.mark.parametrize("launcher", ["intel", "flux"])
+def test_ranks_on_two_hosts_are_one_run(tmp_path, launcher):
+    for rank, host in enumerate(("one", "one", "two")):
+        record([program("rank.c"), 1], tmp_path, {**launched(launcher, rank), **on_host(host)})
+    assert (summary(tmp_path).run, ranks_of(summary(tmp_path))) == (1, [0, 1, 2])
+
+
 def test_missing_ranks_are_named(tmp_path):
     for rank in (0, 2):
         record([program("rank.c"), 1], tmp_path, launched("slurm", rank))

@@ -31,6 +31,20 @@ def filled(tmp_path_factory):
     return folder / "trace.db"
 
 
+@pytest.fixture(scope="module")
+def sampled(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sampled")
+    record_rounds(folder, 100, DUALPROF_SAMPLE="4kHz")
+    assert "damaged" not in warning_codes(summary(folder))
+    for row in (
+        "frames VALUES (2, 1, 0, 0, 0, 0)",
+        "callers VALUES (2, 1, 1, 1, 0)",
+        "functions VALUES (2, 1, 1, 1, 'f')",
+    ):
+        sql(folder / "trace.db", f"INSERT INTO {row}")
+    return folder / "trace.db"
+
+
 @pytest.fixture
 def trace(filled, tmp_path):
     return shutil.copy(filled, tmp_path / "trace.db")
@@ -46,6 +60,15 @@ def test_zeros_in_any_table_or_index_are_reported(trace, name, offset):
         assert_refused(done, "is damaged")
     else:
         assert (done.status, "is damaged" in done.stdout, "rounds.c" in done.stdout) == (0, True, True)
+
+
+@pytest.mark.parametrize("name", ["frames", "callers", "functions", "samples", "samples_in_order", "code"])
+def test_zeros_in_the_tables_of_sampling_are_reported(sampled, tmp_path, name):
+    trace = shutil.copy(sampled, tmp_path / "trace.db")
+    [(page,)] = sql(trace, "SELECT rootpage FROM sqlite_master WHERE name = ?", name)
+    overwrite(trace, page * PAGE - 512, bytes(512))
+    done = command("summarize", trace)
+    assert "is damaged" in " ".join((done.stdout + done.stderr).split())
 
 
 def test_zeros_within_one_long_row_are_reported(trace):
