@@ -2,19 +2,39 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from typing import NamedTuple
 
 import numpy as np
 
 from dualprof.correlate.decode import Decoder
 from dualprof.correlate.dependences import DependenceReader
 from dualprof.correlate.devices import OperationJoiner
-from dualprof.correlate.spans import SpanReader
+from dualprof.correlate.spans import Batch, SpanReader
 from dualprof.correlate.window import Window
 from dualprof.model import Column, Process
 from dualprof.store import Block, BlockReader
 
 WINDOW_EVENTS = 1 << 18
+MIN_EVENTS_TO_READ_AHEAD = 3 * WINDOW_EVENTS
 _BLOCK_OVERHEAD_EVENTS = 64  # keeps a window of many tiny blocks bounded too
+
+
+class _Step(NamedTuple):
+    horizon_ns: int
+    batch: Batch
+    events: int
+    damaged: int
+
+
+def _one_ahead(steps: Iterator[_Step]) -> Iterator[_Step]:
+    """Pairing the next window takes about as long as using this one, and NumPy lets two threads work at once."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, steps, None)
+        while step := coming.result():
+            coming = thread.submit(next, steps, None)
+            yield step
 
 
 class Timeline:
@@ -30,9 +50,9 @@ class Timeline:
         process = self.process
         joiner, dependences = OperationJoiner(process), DependenceReader()
         start_ns, phases = process.start_ns, ()
-        for horizon_ns in self._horizons():
+        steps = _one_ahead(self._steps()) if process.timeline_events >= MIN_EVENTS_TO_READ_AHEAD else self._steps()
+        for horizon_ns, batch, events, damaged in steps:
             end_ns = min(horizon_ns, process.end_ns)
-            batch = self._spans.read(start_ns, horizon_ns)
             ended = (batch.spans, batch.instants, batch.fields)
             is_last = horizon_ns > end_ns
             window = Window(
@@ -41,12 +61,18 @@ class Timeline:
                 dependences=dependences.add(*ended),
                 find_states=batch.find_states,
                 earlier_phases=phases,
-                events_read=self._events,
-                damaged_events=self._damaged,
+                events_read=events,
+                damaged_events=damaged,
                 is_last=is_last,
             )
             yield window
             start_ns, phases = end_ns, vars(window).get("phases", ())
+
+    def _steps(self) -> Iterator[_Step]:
+        start_ns = self.process.start_ns
+        for horizon_ns in self._horizons():
+            yield _Step(horizon_ns, self._spans.read(start_ns, horizon_ns), self._events, self._damaged)
+            start_ns = min(horizon_ns, self.process.end_ns)
 
     def _horizons(self) -> Iterator[int]:
         last_ns, cut_ns = self.process.start_ns, self.process.timeline_end_ns

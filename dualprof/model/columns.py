@@ -59,7 +59,7 @@ class Table:
 
     @classmethod
     def empty(cls: type[_T]) -> _T:
-        return cls(*_no_rows(cls))  # type: ignore[arg-type]
+        return _no_rows(cls)  # type: ignore[arg-type, return-value]
 
     @classmethod
     def join(cls: type[_T], tables: Sequence[_T]) -> _T:
@@ -78,8 +78,8 @@ _DTYPES = {
 
 
 @cache
-def _no_rows(table: type[Table]) -> list[Column]:
-    return [np.zeros(0, _DTYPES.get(column.name, np.int64)) for column in fields(table)]
+def _no_rows(table: type[Table]) -> Table:
+    return table(*(np.zeros(0, _DTYPES.get(column.name, np.int64)) for column in fields(table)))
 
 
 class State(IntEnum):

@@ -22,7 +22,7 @@ from dualprof.units import plural
 
 _R = TypeVar("_R")
 _S = TypeVar("_S", bound="Sums")
-_PROCESS_COST_IN_EVENTS = 10_000
+_PROCESS_COST_IN_EVENTS = 20_000
 _BATCH_EVENTS = 400_000  # of short processes, for one worker at once
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 

@@ -97,7 +97,10 @@ def open_database(path: Path, mode: str = "rw", patience_s: float = LOCK_PATIENC
     "rw" falls back to reading where the file is protected, and can undo the work of a writer that was killed.
     """
     uri = f"{path.absolute().as_uri()}?mode={mode}"
-    connection = sqlite3.connect(uri, uri=True, timeout=1, isolation_level=None, factory=_Connection)
+    # A timeline that is left unfinished is closed by another thread than the one that read ahead in it.
+    connection = sqlite3.connect(
+        uri, uri=True, timeout=1, isolation_level=None, factory=_Connection, check_same_thread=False
+    )
     connection.waits = round(patience_s)
     connection.text_factory = _decode
     return connection

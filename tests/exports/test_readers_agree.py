@@ -124,7 +124,9 @@ def test_every_reader_finds_the_truth(tmp_path, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_readers_agree_where_blocks_are_lost(tmp_path, seed):
+def test_readers_agree_where_blocks_are_lost(tmp_path, seed, monkeypatch):
+    if seed % 2:
+        monkeypatch.setattr(timeline, "MIN_EVENTS_TO_READ_AHEAD", 0)
     recording = Generated(tmp_path, seed).damaged_recording()
     with windows_of(window_for(seed)):
         found = read_all(recording, tmp_path / "read")

@@ -52,6 +52,7 @@ class Cause(Evidence):
     kind: ClassVar[str]
     passes: ClassVar[tuple[Starter, ...]] = ()
     """Those of its own, whose results `find_in_run` gets."""
+    needs_samples: ClassVar[bool] = False
     load: ClassVar[str] = "active"
     """Which ranks hold the job up: those most "active" in regions and on devices, or the last to "end".
 

@@ -33,7 +33,12 @@ class Survey(Sums):
         self.profile, self.work = ProfileSums(profiles), sum_work(profiles)
         self._outlines = list(map(outline_of, studies, searches))
         self.causes = {
-            kind: [(index, cause) for index, study in enumerate(studies, first) for cause in kind.find(study)]
+            kind: [
+                (index, cause)
+                for index, study in enumerate(studies, first)
+                if len(study.profile.samples) or not kind.needs_samples
+                for cause in kind.find(study)
+            ]
             for kind in kinds
         }
         losses = Counter[tuple[Hashable, int]]()

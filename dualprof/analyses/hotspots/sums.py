@@ -17,9 +17,9 @@ class ProfileSums:
     def __init__(self, profiles: Sequence[Profile], *, is_whole: bool = True) -> None:
         self.by_frames: PathSums = {}
         self._activity: dict[str, int] | None = None  # until a sampled process is added
+        profiles = [profile for profile in profiles if profile.process.sample_period_ns]
         for profile in profiles:
-            if profile.process.sample_period_ns:
-                self._add(sums_by_frames(profile), activity_of(profile, is_whole))
+            self._add(sums_by_frames(profile), activity_of(profile, is_whole))
         self._notices = dict.fromkeys(notice for profile in profiles for notice in profile.paths.notices)
         self._damaged = sum(profile.damaged for profile in profiles)
         self._lost = sum(profile.process.number("lost_samples") for profile in profiles)

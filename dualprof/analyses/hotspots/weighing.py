@@ -130,6 +130,8 @@ def _like(samples: Samples, amount: Column, weight: Column, rough: Column) -> Co
 
 def _moments(samples: Samples, process: Process) -> tuple[Column, Column, Column]:
     """The sample, time and weight of each, in order of time. A long sleep has many, since the others move on."""
+    if not len(samples):
+        return samples.time, samples.time, samples.time
     _, thread = np.unique(samples.tid, return_inverse=True)
     slowdown = 1 + np.bincount(thread, samples.preempted) / np.maximum(np.bincount(thread, samples.cpu), 1)
     counts = np.clip(samples.asleep // max(process.sample_period_ns, 1), 1, _MAX_MOMENTS_A_SLEEP)

@@ -17,6 +17,7 @@ _C = TypeVar("_C", bound="AtLine")
 
 @frozen(kw_only=True)
 class AtLine(Cause):
+    needs_samples = True
     site: int = 0
     at: Location
 

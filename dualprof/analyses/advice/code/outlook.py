@@ -19,7 +19,7 @@ Work = Counter[tuple[tuple[Frame, ...], Party, Purpose]]
 
 def sum_work(profiles: Sequence[Profile]) -> Work:
     work: Work = Counter()
-    for profile in profiles:
+    for profile in (each for each in profiles if len(each.samples)):
         for path, (time_ns,) in profile.by_path(profile.samples.cpu * profile.is_own):
             work[path.frames, path.party, path.purpose] += time_ns
     return work

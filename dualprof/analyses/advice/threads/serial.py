@@ -87,6 +87,8 @@ class Gaps:
         return np.stack([times[:-1][states], times[1:][states]])
 
     def _in_mpi(self, window: Window) -> Column:
+        if not self._process.has(Kind.MPI):
+            return np.zeros((2, 0), np.int64)
         calls = window.with_open((Kind.MPI,))
         calls = calls[(calls.region == NONE) & ~np.isin(calls.site, self._other_threads_calls)]
         return np.stack([np.maximum(calls.start, window.start_ns), np.minimum(calls.end, window.end_ns)])
