@@ -83,8 +83,11 @@ def gate(options: Options) -> Iterator[Figure]:
 
 def forecasts(options: Options) -> Iterator[Figure]:
     """The truth is the program's wall time on that many threads, without the profiler."""
-    environment = {"OMP_WAIT_POLICY": "passive"}
     for shape, compiler in ((shape, compiler) for shape in SHAPES for compiler in ("gcc", "clang")):
+        # Under the passive policy, LLVM's runtime often leaves threads asleep while tasks are ready.
+        environment = (
+            {"KMP_BLOCKTIME": "5"} if (shape, compiler) == ("chain", "clang") else {"OMP_WAIT_POLICY": "passive"}
+        )
         command = [program("shapes.c", compiler), shape, str(10 * options.scale)]
         with scratch_folder() as folder:
             scale = [DUALPROF, "scale", "--threads", "1,2", "--forecast", "6,16", "--format", "json", "--", *command]

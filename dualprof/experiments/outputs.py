@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 _NUMBER = re.compile(r"[-+]?\b(?:0x)?[0-9a-f]*[0-9][0-9a-f]*(?:\.[0-9]*)?(?:[ed][-+]?[0-9]+)?|[0-9]+", re.IGNORECASE)
+_OF_TIME = re.compile(r"time|elapsed|wall|\bsec|[0-9] ?m?s\b|/s\b", re.IGNORECASE)
 _Lines = dict[str, list[tuple[str, list[str]]]]
 
 
@@ -16,17 +17,20 @@ def _by_wording(output: str) -> _Lines:
     return lines
 
 
-def first_change(usual: Sequence[str], others: Sequence[str]) -> str | None:
+def find_changes(usual: Sequence[str], others: Sequence[str]) -> list[str]:
     """In words. Lines may come in any order; a number counts only if all the usual outputs agree in its column."""
     known, wanted = ([_by_wording(output) for output in dict.fromkeys(side)] for side in (usual, others))
     is_steady = all(each.keys() == known[0].keys() for each in known)
+    changes: dict[str, str] = {}  # one for each wording
     for lines in wanted:
         for wording, old in known[0].items():
             if change := _change(old, [each.get(wording, []) for each in known], lines.get(wording, [])):
-                return change
-        if is_steady and (added := [own[0][0] for wording, own in lines.items() if wording not in known[0]]):
-            return f"it adds the line `{added[0][:100]}`"
-    return None
+                changes.setdefault(wording, change)
+        for wording, own in lines.items():
+            if is_steady and wording not in known[0]:
+                changes.setdefault(wording, f"it adds the line `{own[0][0][:100]}`")
+    # A short time may be printed alike in all the usual runs, and must not crowd out a result.
+    return sorted(changes.values(), key=lambda change: bool(_OF_TIME.search(change)))
 
 
 def _change(

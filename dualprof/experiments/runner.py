@@ -27,8 +27,7 @@ Say = Callable[[str], None]
 _HUNG_TIMES, _HUNG_AFTER_NS = 10, 60 * 10**9
 _FOR_OURSELVES_NS = 2 * 10**9  # of the budget: to start, and to print the result
 _GRACE_S = 2  # for a launcher to end its ranks
-_KEPT_OUTPUT = 1 << 20
-_KEPT_ERRORS = 2000
+_KEPT_OUTPUT = 1 << 17
 
 
 class OutOfBudgetError(Exception):
@@ -167,14 +166,14 @@ def _execute(
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
     times = round(usage.ru_utime * 1e9), round(usage.ru_stime * 1e9)
-    texts = _ends_of(output, _KEPT_OUTPUT), _ends_of(errors, _KEPT_ERRORS)
+    texts = _ends_of(output), _ends_of(errors)
     return Outcome(wall_ns, process.returncode, timed_out, *times, usage.ru_minflt + usage.ru_majflt, *texts)
 
 
-def _ends_of(file: IO[bytes] | None, size: int) -> str:
+def _ends_of(file: IO[bytes] | None) -> str:
     if not file:
         return ""
-    length = os.fstat(file.fileno()).st_size
+    length, size = os.fstat(file.fileno()).st_size, _KEPT_OUTPUT
     if length <= 2 * size:
         return os.pread(file.fileno(), length, 0).decode(errors="replace")
     start, end = (os.pread(file.fileno(), size, offset).decode(errors="replace") for offset in (0, length - size))

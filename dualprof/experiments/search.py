@@ -21,6 +21,7 @@ LEAST_GAIN = 0.02
 LEAST_PAIRS = 3
 _SURE_GAIN = 0.01
 _ROUNDS = 3
+_USUAL_SPREAD = 0.04
 _CLEAR_LEAD, _CLEAR_LEAD_IN_ANY_NOISE = 0.1, 0.35
 _LOOKS = (LEAST_PAIRS, 4, 6, 8, 12, 16, 24)  # pairs; and one more where the budget ends
 _ERROR_A_LOOK = 0.008  # half of it on the side of a gain; the looks share their data, and err about 2% of the time
@@ -60,6 +61,10 @@ class Entry:
     @property
     def times(self) -> list[int]:
         return [outcome.wall_ns for outcome in self.outcomes if not outcome.failure]
+
+    @property
+    def outputs(self) -> list[str]:
+        return [f"{outcome.output}\n{outcome.errors}" for outcome in self.outcomes if not outcome.failure]
 
 
 def as_words(settings: Settings) -> str:
@@ -144,9 +149,10 @@ class Search:
         """Noise only adds time, so one that was never quicker than the usual run, give or take the noise, is out."""
         tried = [entry for entry in field if entry.times and entry.verdict != "rejected"]
         spread, usual_ns = noise.spread(self.best.times) or 0, noise.typical(usual)
+        doubt = max(spread, _USUAL_SPREAD * (len(self.best.times) <= _ROUNDS))  # So few runs may agree by chance.
         for entry in tried:
             entry.growth = noise.typical(entry.times) / usual_ns - 1
-            at_best = min(entry.times) / usual_ns - 1 - spread * (_ROUNDS - len(entry.times)) / 2
+            at_best = min(entry.times) / usual_ns - 1 - doubt * (_ROUNDS - len(entry.times)) / 2
             if (at_best if len(entry.times) < _ROUNDS else max(at_best, entry.growth)) < -LEAST_GAIN:
                 entry.verdict, entry.detail = "unproven", "it may be faster, but another was tried first"
             else:

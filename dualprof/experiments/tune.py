@@ -12,7 +12,7 @@ from dualprof.analyses import noise
 from dualprof.analyses.advice import Advice, advise
 from dualprof.errors import DualprofError
 from dualprof.experiments.candidates import cost_in_words, gather, list_candidates
-from dualprof.experiments.outputs import first_change
+from dualprof.experiments.outputs import find_changes
 from dualprof.experiments.runner import Outcome, OutOfBudgetError, Runner
 from dualprof.experiments.search import LEAST_PAIRS, Entry, Search, UnsteadyError, as_words
 from dualprof.model import Notice, Recording
@@ -25,11 +25,13 @@ _LEAST_RUNS = 4 + 2 * LEAST_PAIRS  # a plain and a recorded one, a round with on
 _USUAL_RUNS = 40
 _TIMELINE_SIZE = "50M"  # enough to choose by, and read in seconds
 _NOISY = 0.05
+_MOST_OUTPUT_CHANGES = 3
 
 
 @frozen
 class Trial:
     settings: Mapping[str, str]  # with those that were proven before it
+    added: Mapping[str, str]  # without them
     reason: str  # for trying it
     verdict: str  # "proven", "unproven", "no_gain", "slower", "rejected" or "untried"
     detail: str
@@ -39,6 +41,7 @@ class Trial:
     low: float | None  # its interval, if fresh pairs were run
     high: float | None
     risk: str | None
+    output_changes: tuple[str, ...]  # the first few, against the runs without a setting
 
 
 @frozen
@@ -86,7 +89,7 @@ def tune(runner: Runner) -> Tuning:
         low=overall.low if overall else None,
         high=overall.high if overall else None,
         noise=noise.spread(search.baseline.times),
-        trials=tuple(map(_trial, search.entries)),
+        trials=tuple(_trial(entry, search.baseline) for entry in search.entries),
         warnings=(*notices, *_notices(search, runner, advice)),
     )
 
@@ -114,11 +117,12 @@ def _profile(runner: Runner, first: Outcome, notices: list[Notice]) -> tuple[Rec
     return None, None
 
 
-def _trial(entry: Entry) -> Trial:
+def _trial(entry: Entry, baseline: Entry) -> Trial:
     assert entry.candidate
     proof, wall_ns = entry.proof, noise.typical(entry.times) if entry.times else None
     return Trial(
         settings=entry.settings,
+        added=entry.candidate.settings,
         reason=entry.candidate.reason,
         verdict=entry.verdict,
         detail=entry.detail,
@@ -128,14 +132,15 @@ def _trial(entry: Entry) -> Trial:
         low=proof.low if proof else None,
         high=proof.high if proof else None,
         risk=entry.candidate.risk,
+        output_changes=tuple(find_changes(baseline.outputs, entry.outputs)[:_MOST_OUTPUT_CHANGES]),
     )
 
 
 def _notices(search: Search, runner: Runner, advice: Advice | None) -> Iterator[Notice]:
-    usual, best = (
-        [each.output for each in entry.outcomes if not each.failure] for entry in (search.baseline, search.best)
-    )
-    if search.best is not search.baseline and (change := first_change(usual, best)):
+    usual = search.baseline.outputs
+    if search.best is not search.baseline and (changes := find_changes(usual, search.best.outputs)):
+        rest = changes[_MOST_OUTPUT_CHANGES:]
+        change = "; ".join(changes[:_MOST_OUTPUT_CHANGES]) + f"; and {len(rest):,} more" * bool(rest)
         what = f"with {as_words(search.best.settings)} the output changes beyond what varies anyway"
         yield Notice("output_changed", f"{what}: {change}. Check that this does no harm")
     run_ns = noise.typical(search.baseline.times)

@@ -23,17 +23,8 @@ def print_tuning(tuning: Tuning) -> None:
         terminal.line(("No setting is proven faster: ", "bold"), "none was tried")
     if tuning.trials:
         terminal.heading("Trials")
-        rows = []
-        for trial in tuning.trials:
-            proven = next((dict(each.settings) for each in reversed(tuning.trials) if _builds_on(trial, each)), {})
-            rows.append(_row(trial, proven))
-        terminal.table(["setting", ">runs", ">wall", ">change", "verdict", ""], rows)
+        terminal.table(["setting", ">runs", ">wall", ">change", "verdict", ""], map(_row, tuning.trials))
     terminal.notices(tuning.warnings)
-
-
-def _builds_on(trial: Trial, earlier: Trial) -> bool:
-    is_inside = earlier.settings.items() < trial.settings.items()
-    return earlier.verdict == "proven" and is_inside
 
 
 def _print_gain(terminal: Terminal, tuning: Tuning) -> None:
@@ -50,13 +41,12 @@ def _print_gain(terminal: Terminal, tuning: Tuning) -> None:
         terminal.paragraph(f"  {percent_change(trial.growth or 0):>5}: ", f"{trial.reason}.{risk}")
 
 
-def _row(trial: Trial, earlier: dict[str, str]) -> list[Cell]:
-    own = {name: value for name, value in trial.settings.items() if name not in earlier}
+def _row(trial: Trial) -> list[Cell]:
     return [
-        "+ " * bool(earlier) + as_words(own),
+        "+ " * (trial.added != trial.settings) + as_words(trial.added),
         str(trial.runs),
         duration(trial.wall_ns),
         "" if trial.growth is None else percent_change(trial.growth),
         (trial.verdict.replace("_", " "), _STYLES.get(trial.verdict, "dim")),
-        (trial.detail, "dim"),
+        (trial.detail + "; the output changes" * bool(trial.output_changes), "dim"),
     ]

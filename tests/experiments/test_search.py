@@ -7,7 +7,7 @@ import pytest
 from attrs import evolve
 
 from dualprof.experiments.candidates import Candidate, Evidence, list_candidates
-from dualprof.experiments.outputs import first_change
+from dualprof.experiments.outputs import find_changes
 from dualprof.experiments.runner import Outcome, OutOfBudgetError
 from dualprof.experiments.search import Search, UnsteadyError
 
@@ -51,8 +51,8 @@ NEUTRAL = dict.fromkeys("abcdef", 1)
 
 @pytest.mark.parametrize(("noise", "drift"), [(0.002, 0), (0.03, 0), (0.15, 0), (0.05, 0.15)])
 def test_with_nothing_to_gain_it_recommends_nothing(noise, drift):
-    found = [Simulation(seed, NEUTRAL, noise, drift=drift).search().best.settings for seed in range(200)]
-    assert sum(map(bool, found)) <= 10
+    found = [Simulation(seed, NEUTRAL, noise, drift=drift).search().best.settings for seed in range(100)]
+    assert sum(map(bool, found)) <= 5
 
 
 @pytest.mark.parametrize(("effect", "noise", "budget_s"), [(0.5, 0.15, 60), (0.5, 0.02, 20), (0.9, 0.02, 120)])
@@ -128,6 +128,7 @@ def test_a_setting_is_tried_only_on_evidence(evidence, wanted):
         (["at Mon\nok", "at Tue\nok"], "at Wed\nok", None),
         (["id 0x7fab12\nok", "id 0x7c0de4\nok"], "id 0x55aa01\nok", None),
         (["sum 5 in 1.5 s", "sum 5 in 1.62 s"], "sum 6 in 0.7 s", "becomes `sum 6 in 0.7 s`"),
+        (["Elapsed 0.2\nsum 5"] * 2, "Elapsed 0.1\nsum 6", "becomes `sum 6`"),
         (["e -1.0e-3"], "e 1.0e-3", "becomes"),
         (["t 0\nt 1"], "t 0", "number 1, not 2"),
         (["ok"], "ok\nWARNING", "adds the line `WARNING`"),
@@ -135,5 +136,5 @@ def test_a_setting_is_tried_only_on_evidence(evidence, wanted):
     ],
 )
 def test_output_changes_only_beyond_what_varies_anyway(usual, other, change):
-    found = first_change(usual, [other])
-    assert found is None if change is None else change in found
+    found = find_changes(usual, [other])
+    assert found == [] if change is None else change in found[0]

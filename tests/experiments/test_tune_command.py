@@ -23,6 +23,7 @@ def test_it_proves_a_schedule_and_reports_the_output(tmp_path):
     assert any(f"\nexport OMP_SCHEDULE={value}\n" in done.stdout for value in ("dynamic", "static,1"))
     assert "will run some tens of times" in done.stderr.splitlines()[0]
     assert "the output changes beyond what varies anyway: `result 16.0" in done.stdout
+    assert "fresh pairs; the output changes" in done.stdout
     assert [*tmp_path.iterdir()] == []
 
 
