@@ -13,10 +13,6 @@ bool mpi_records_copy(struct sealer *sealer, int64_t type, int64_t offset, int64
   bool is_whole = records && read_all(sealer->file, records, (size_t)size, (uint64_t)offset);
   if (is_whole) {
     while (size > 0 && !records[size - 1]) size--;
-    sql_run(
-        sealer,
-        "CREATE TABLE IF NOT EXISTS mpi_records (process, offset, type, records BLOB, PRIMARY KEY (process, offset))",
-        NULL, 0);
     SQL(sealer, "INSERT OR REPLACE INTO mpi_records VALUES (?, ?, ?, ?)", sql_integer(sealer->id), sql_integer(offset),
         sql_integer(type), {DP_BLOB, size, 0, records});
   }

@@ -44,6 +44,7 @@ static const char *const additions[] = {
     " WITHOUT ROWID",
     "CREATE TABLE IF NOT EXISTS samples (id INTEGER PRIMARY KEY, process, start_tick, end_tick, count, records BLOB)",
     "CREATE INDEX IF NOT EXISTS samples_in_order ON samples (process, start_tick, end_tick, count)",
+    "CREATE TABLE IF NOT EXISTS mpi_records (process, offset, type, records BLOB, PRIMARY KEY (process, offset))",
 };
 
 static int64_t ask(struct sealer *sealer, const char *sql) { return sql_run(sealer, sql, NULL, 0); }
