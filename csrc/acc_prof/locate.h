@@ -34,5 +34,5 @@ HOT_INLINE uint32_t acc_site(const struct thread *thread, struct acc_event event
   if (UNLIKELY(!site_find(key, &site))) {
     site = acc_add_site(key, event, &(struct place){place.address, place.role, NULL, place.callee}, kind, name);
   }
-  return has_callers(kind, place.role) ? site_for_caller(site, kind) : site;
+  return has_callers(kind, place.role) ? site_for_caller(this_thread, site, kind) : site;
 }

@@ -67,7 +67,7 @@ HOT_INLINE void begin(const char *name, size_t length, const char *file, const c
                          .line = line};
     site = add_range_site(key, fresh, length);
   }
-  span_begin(thread, DP_RANGE, callee ? site_for_caller(site, DP_RANGE) : site);
+  span_begin(thread, DP_RANGE, callee ? site_for_caller(thread, site, DP_RANGE) : site);
 }
 
 void range_begin(const char *name, size_t length, const char *file, const char *function, int line,

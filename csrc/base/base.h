@@ -11,6 +11,8 @@
 /* Not `cold`: GCC then takes the code after such a call for cold too, and much of that is the hot path. */
 #define COLD __attribute__((noinline))
 #define HOT_INLINE static inline __attribute__((always_inline))
+/* One event's whole way, as one function: all but what is COLD is inlined into it. */
+#define HOT_PATH __attribute__((noinline, flatten))
 #define EXPORT __attribute__((visibility("default")))
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
@@ -25,10 +27,20 @@ static inline uint64_t smaller(uint64_t a, uint64_t b) { return a < b ? a : b; }
 static inline uint64_t larger(uint64_t a, uint64_t b) { return a > b ? a : b; }
 static inline uint64_t round_up(uint64_t size, uint64_t unit) { return (size + unit - 1) / unit * unit; }
 
+/* Takes a cache line from other cores ahead of time. GCC's built-in only reads it, unless it is told the processor. */
+HOT_INLINE void prefetch_to_write(const void *address) {
+#if defined(__x86_64__)
+  __asm__("prefetchw %0" : : "m"(*(const char *)address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 static inline uint64_t sum_words(const void *start, size_t bytes) {
   typedef uint64_t __attribute__((may_alias)) any_word;
   const any_word *words = start;
   uint64_t sum = 0;
+#pragma GCC unroll 8
   for (size_t i = 0; i < bytes / sizeof *words; i++) sum += words[i];
   return sum;
 }

@@ -6,10 +6,6 @@
 typedef void body_function(void *data);
 typedef void copy_function(void *to, void *from);
 
-HOT_INLINE uint32_t site_of_call(const struct thread *thread, enum dp_kind kind, const char *name) {
-  return place_site(place_of_last_call(thread), kind, DP_OPENMP, name);
-}
-
 before_function gomp_before_parallel, gomp_before_teams;
 void gomp_parallel_start(body_function *body, void *data, word a, word b, word c, word d, word e);
 void gomp_parallel_end(void);

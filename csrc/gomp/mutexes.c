@@ -34,7 +34,7 @@ HOT_INLINE void acquired(uint64_t id) {
   if (thread) mutex_acquired(thread, id);
 }
 
-void gomp_acquire(void *lock) {
+HOT_PATH void gomp_acquire(void *lock) {
   const struct binding *binding = noted_binding();
   uint64_t id = request(binding, lock);
   CALL_TARGET(binding, gomp_acquire, lock);
@@ -42,7 +42,7 @@ void gomp_acquire(void *lock) {
 }
 
 /* Recorded after the release, so that the cost of recording keeps no other thread waiting. */
-void gomp_release(void *lock) {
+HOT_PATH void gomp_release(void *lock) {
   const struct binding *binding = noted_binding();
   CALL_TARGET(binding, gomp_release, lock);
   WRITING_END(thread);

@@ -43,9 +43,10 @@ HOT_INLINE struct region *fork_region(const struct binding *binding, body_functi
 }
 
 /* Answers whether the thread has others to wait for at the end. */
-OWN_FRAME static bool enter_region(const struct region *region) {
+HOT_PATH static bool enter_region(const struct region *region) {
   WRITING(thread);
   if (!thread) return false;
+  team_prefetch_if_parked(thread);
   uint32_t size = (uint32_t)region->runtime->team_size();
   team_enter(thread, region->handle, size, size > 1 ? (uint32_t)region->runtime->thread_number() : 0);
   if (region->work) {
@@ -55,7 +56,7 @@ OWN_FRAME static bool enter_region(const struct region *region) {
   return size > 1;
 }
 
-OWN_FRAME static void arrive(void) {
+HOT_PATH static void arrive(void) {
   WRITING_END(thread);
   if (thread) team_arrive(thread);
 }
@@ -71,8 +72,9 @@ static void run_member(void *envelope) {
   }
 }
 
-OWN_FRAME static unsigned finish_region(unsigned result) {
+HOT_PATH static unsigned finish_region(unsigned result) {
   side_stack_pop();
+  prefetch_to_write(side_stack.top); /* the next region lies there, and the workers have read this one */
   WRITING_END(thread);
   if (!thread) return result;
   if (span_top(thread)->kind == DP_JOIN) team_join_ended(thread);
@@ -85,7 +87,7 @@ static unsigned run_region(word a, word b, word c, word d, word e, word f, word 
   return finish_region(CALL_TARGET(noted_binding(), run_region, a, b, c, d, e, f, g, h));
 }
 
-void *gomp_before_parallel(struct call *call) {
+HOT_PATH void *gomp_before_parallel(struct call *call) {
   struct region *region =
       fork_region(binding_of(call), (body_function *)call->registers[0], (void *)call->registers[1]);
   if (UNLIKELY(!region)) return NULL;

@@ -41,7 +41,7 @@ bool mpi_span_begin(struct mpi_call *call, struct call_origin origin, bool is_pr
                        now - polls.until < LONGEST_PAUSE_IN_CLOCK_READS * larger(spool.process->clock_read_ticks, 1);
     if (polls.is_in_fold) {
       thread->totals[call->site].count++;
-      span_push(thread, DP_MPI_CALL, 0, 0, now);
+      span_push(thread, DP_MPI_CALL, 0, 0, false, now);
       return true;
     }
     if (polls.is_folding) close_fold(thread);

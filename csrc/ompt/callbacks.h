@@ -12,15 +12,14 @@ HOT_INLINE bool caused_by_last_call(unsigned kind, const void *codeptr) {
          (entry->kind == kind && (!(entry->traits & ENTRY_IDENT) || !codeptr || in_runtime(codeptr)));
 }
 
-HOT_INLINE struct place callback_place(const struct thread *thread, unsigned kind, const void *codeptr) {
-  if (LIKELY(caused_by_last_call(kind, codeptr))) return place_of_last_call(thread);
-  if (!codeptr || in_runtime(codeptr)) return place_after_tail_call(thread, NULL, NULL);
-  return (struct place){codeptr, DP_ADDRESS_RETURN, NULL, NULL};
-}
+struct place callback_place(const struct thread *thread, unsigned kind, const void *codeptr);
+/* For a callback that no hook has announced. */
+COLD uint32_t site_of_address(const struct thread *thread, enum dp_kind kind, const void *codeptr, const char *name);
 
 HOT_INLINE uint32_t callback_site(const struct thread *thread, enum dp_kind kind, const void *codeptr,
                                   const char *name) {
-  return place_site(callback_place(thread, kind, codeptr), kind, DP_OPENMP, name);
+  if (LIKELY(caused_by_last_call(kind, codeptr))) return site_of_call(thread, kind, name);
+  return site_of_address(thread, kind, codeptr, name);
 }
 
 /* Records an event without a duration, with the runtime's code for it; answers whether fields may follow. The thread

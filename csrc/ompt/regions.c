@@ -6,14 +6,6 @@
 #include "record/recording.h"
 #include "record/team.h"
 
-bool callback_instant(struct thread *thread, enum dp_kind kind, const void *codeptr, int64_t code) {
-  if (!thread) return false;
-  bool located = codeptr && !in_runtime(codeptr);
-  if (!span_instant(thread, kind, located ? callback_site(thread, kind, codeptr, NULL) : 0)) return false;
-  timeline_field(thread, DP_FIELD_CODE, (uint64_t)code);
-  return true;
-}
-
 void on_thread_begin(int type, uint64_t *thread_data) {
   (void)thread_data;
   /* libomp starts anew in every forked child, even one that only goes on to exec. */
@@ -31,12 +23,12 @@ static bool is_runtimes_own(struct thread *thread, unsigned kind, const void *co
   return thread->slot.depth == 0 && !last_call.origin.entry && (codeptr || thread->slot.block.thread > 0);
 }
 
-void on_parallel_begin(uint64_t *task, const void *frame, uint64_t *region, unsigned requested, int flags,
-                       const void *codeptr) {
+HOT_PATH void on_parallel_begin(uint64_t *task, const void *frame, uint64_t *region, unsigned requested, int flags,
+                                const void *codeptr) {
   (void)task, (void)frame, (void)requested;
   WRITING(thread);
   if (!thread) return;
-  unsigned kind = flags & OMPT_PARALLEL_LEAGUE ? DP_TEAMS : DP_PARALLEL;
+  unsigned kind = UNLIKELY(flags & OMPT_PARALLEL_LEAGUE) ? DP_TEAMS : DP_PARALLEL;
   bool internal = is_runtimes_own(thread, kind, codeptr);
   uint32_t site = internal ? 0 : callback_site(thread, kind, codeptr, NULL);
   /* The members learn from this site's existence that their work is sections. */
@@ -47,27 +39,32 @@ void on_parallel_begin(uint64_t *task, const void *frame, uint64_t *region, unsi
   span_top(thread)->adapter_data = (uintptr_t)codeptr;
 }
 
-void on_parallel_end(uint64_t *region, uint64_t *task, int flags, const void *codeptr) {
+HOT_PATH void on_parallel_end(uint64_t *region, uint64_t *task, int flags, const void *codeptr) {
   (void)region, (void)task, (void)flags, (void)codeptr;
   WRITING_END(thread);
   if (thread) team_finish(thread);
 }
 
+HOT_PATH static void begin_implicit_task(uint64_t region, unsigned size, unsigned index, int flags) {
+  /* The program's own initial task is in no region; those of a league's teams are. */
+  if (UNLIKELY(!this_thread) && !(region & HANDLE_VALID)) return;
+  WRITING(thread);
+  if (!thread || (!(region & HANDLE_VALID) && !is_region(span_top(thread)->kind))) return;
+  struct dp_frame *member = team_enter(thread, region, size, index);
+  if (flags & OMPT_TASK_INITIAL) member->flags |= FRAME_LEAGUE;
+  /* A worker's last call belongs to an earlier region. */
+  if (member->flags & FRAME_WORKER) last_call.origin.entry = NULL;
+}
+
+HOT_PATH static void end_implicit_task(void) {
+  WRITING_END(thread);
+  if (thread && !team_is_parked(thread)) team_leave(thread);
+}
+
 void on_implicit_task(int endpoint, uint64_t *region, uint64_t *task, unsigned size, unsigned index, int flags) {
   (void)task;
-  /* The program's own initial task is in no region; those of a league's teams are. */
-  uint64_t handle = region && endpoint & OMPT_SCOPE_BEGIN ? *region : 0;
-  if (UNLIKELY(!this_thread) && !(handle & HANDLE_VALID)) return;
-  WRITING(thread);
-  if (!thread) return;
-  if (endpoint & OMPT_SCOPE_BEGIN) {
-    if (!(handle & HANDLE_VALID) && !is_region(span_top(thread)->kind)) return;
-    struct dp_frame *member = team_enter(thread, handle, size, index);
-    if (flags & OMPT_TASK_INITIAL) member->flags |= FRAME_LEAGUE;
-    /* A worker's last call belongs to an earlier region. */
-    if (member->flags & FRAME_WORKER) last_call.origin.entry = NULL;
-  }
-  if (endpoint & OMPT_SCOPE_END) team_leave(thread);
+  if (endpoint & OMPT_SCOPE_BEGIN) begin_implicit_task(region ? *region : 0, size, index, flags);
+  if (endpoint & OMPT_SCOPE_END) end_implicit_task();
 }
 
 static enum dp_kind work_kind(int type) {
@@ -91,7 +88,7 @@ static enum dp_kind work_kind(int type) {
 COLD static bool begin_gcc_work(struct thread *thread) {
   unsigned called = last_call.origin.entry ? last_call.origin.entry->kind : DP_PARALLEL;
   if (called == DP_SECTIONS) {
-    team_begin(thread, DP_SECTIONS, place_site(place_of_last_call(thread), DP_SECTIONS, DP_OPENMP, NULL));
+    team_begin(thread, DP_SECTIONS, site_of_call(thread, DP_SECTIONS, NULL));
     return true;
   }
   const struct dp_frame *member = span_top(thread);
@@ -104,39 +101,57 @@ COLD static bool begin_gcc_work(struct thread *thread) {
   return true;
 }
 
-static void begin_work(struct thread *thread, enum dp_kind kind, int type, const void *codeptr) {
-  if (UNLIKELY(!last_call_has(ENTRY_IDENT)) && kind == DP_LOOP && begin_gcc_work(thread)) return;
-  uint32_t site = callback_site(thread, kind, codeptr, kind == DP_OTHER_WORK ? unknown_type_name(type) : NULL);
-  if (kind == DP_TASKLOOP) {
-    span_begin(thread, kind, site);
-    return;
+HOT_INLINE void begin_work(struct thread *thread, enum dp_kind kind, int type, uint64_t count, const void *codeptr) {
+  if (LIKELY(last_call_has(ENTRY_IDENT)) || kind != DP_LOOP || !begin_gcc_work(thread)) {
+    uint32_t site = callback_site(thread, kind, codeptr, kind == DP_OTHER_WORK ? unknown_type_name(type) : NULL);
+    struct dp_frame *frame = kind == DP_TASKLOOP ? span_begin(thread, kind, site) : team_begin(thread, kind, site);
+    if (kind == DP_SINGLE && !last_call_has(ENTRY_IDENT)) frame->flags |= FRAME_ENDLESS;
   }
-  struct dp_frame *frame = team_begin(thread, kind, site);
-  if (kind == DP_SINGLE && !last_call_has(ENTRY_IDENT)) frame->flags |= FRAME_ENDLESS;
+  if (UNLIKELY(settings.loop_detail) && (kind == DP_LOOP || kind == DP_SECTIONS)) {
+    loop_describe(thread, span_top(thread), count);
+  }
+}
+
+/* Apart from other work, so that the compiler knows its kind. */
+HOT_PATH static void begin_loop(uint64_t count, const void *codeptr) {
+  WRITING(thread);
+  if (thread) begin_work(thread, DP_LOOP, OMPT_WORK_LOOP, count, codeptr);
+}
+
+COLD static void begin_other_work(int type, uint64_t count, const void *codeptr) {
+  WRITING(thread);
+  if (thread) begin_work(thread, work_kind(type), type, count, codeptr);
+}
+
+HOT_PATH static void end_work(enum dp_kind kind) {
+  WRITING_END(thread);
+  if (!thread) return;
+  uint64_t now = thread_now(thread);
+  /* libomp may end sections or a distribute under the name of a loop, and the reverse. */
+  unsigned open = span_top(thread)->kind;
+  if (LIKELY(open == DP_LOOP && kind != DP_TASKLOOP)) {
+    span_end_at(thread, DP_LOOP, DP_FINISHED, now);
+  } else {
+    bool is_misnamed = kind == DP_LOOP && (open == DP_SECTIONS || open == DP_DISTRIBUTE);
+    span_end_innermost(thread, is_misnamed ? open : kind, DP_FINISHED, now);
+  }
+}
+
+COLD static void skip_single(void) {
+  WRITING(thread);
+  if (thread && span_top(thread)->kind == DP_SINGLE) team_end_stale_work(thread, thread_now(thread));
 }
 
 void on_work(int type, int endpoint, uint64_t *region, uint64_t *task, uint64_t count, const void *codeptr) {
   (void)region, (void)task;
-  WRITING(thread);
-  if (!thread) return;
   if (type == OMPT_WORK_SINGLE_OTHER) {
-    if (span_top(thread)->kind == DP_SINGLE) team_end_stale_work(thread, thread_now(thread));
+    skip_single();
     return;
   }
   enum dp_kind kind = work_kind(type);
-  if (endpoint & OMPT_SCOPE_BEGIN) {
-    begin_work(thread, kind, type, codeptr);
-    if (UNLIKELY(settings.loop_detail) && (kind == DP_LOOP || kind == DP_SECTIONS))
-      loop_describe(thread, span_top(thread), count);
-  }
-  if (!(endpoint & OMPT_SCOPE_END)) return;
-  /* libomp may end sections or a distribute under the name of a loop, and the reverse. */
-  unsigned open = span_top(thread)->kind;
-  if (LIKELY(open == DP_LOOP && kind != DP_TASKLOOP)) {
-    span_end(thread, DP_LOOP);
-  } else {
-    span_end(thread, kind == DP_LOOP && (open == DP_SECTIONS || open == DP_DISTRIBUTE) ? open : kind);
-  }
+  if (endpoint & OMPT_SCOPE_BEGIN && kind == DP_LOOP) begin_loop(count, codeptr);
+  if (endpoint & OMPT_SCOPE_BEGIN && kind != DP_LOOP) begin_other_work(type, count, codeptr);
+  if (endpoint & OMPT_SCOPE_END) end_work(kind);
 }
 
 void on_dispatch(uint64_t *region, uint64_t *task, int kind, uint64_t instance) {

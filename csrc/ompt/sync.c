@@ -23,64 +23,76 @@ static bool is_repeated_barrier(const void *codeptr) {
 }
 
 static void begin_barrier(struct thread *thread, int type, const void *codeptr) {
-  struct place place = callback_place(thread, DP_BARRIER, codeptr);
   /* GCC's calls carry no flags, so libomp takes all its barriers for its own. */
   bool runtimes_own = is_repeated_barrier(codeptr) || type == OMPT_SYNC_REGION_REDUCTION ||
                       (type == OMPT_SYNC_REGION_BARRIER_IMPLEMENTATION && last_call_has(ENTRY_IDENT));
-  team_begin(thread, DP_BARRIER, place_site(place, DP_BARRIER, DP_OPENMP, runtimes_own ? "runtime" : NULL));
+  team_begin(thread, DP_BARRIER, callback_site(thread, DP_BARRIER, codeptr, runtimes_own ? "runtime" : NULL));
 }
 
-static void begin_sync(struct thread *thread, int type, const void *codeptr) {
+static bool is_barrier(int type) {
+  return type >= OMPT_SYNC_REGION_BARRIER && type <= OMPT_SYNC_REGION_BARRIER_TEAMS &&
+         type != OMPT_SYNC_REGION_TASKWAIT && type != OMPT_SYNC_REGION_TASKGROUP;
+}
+
+HOT_PATH static void begin_barrier_or_join(int type, const void *codeptr) {
+  WRITING(thread);
+  if (!thread) return;
   if (type == OMPT_SYNC_REGION_BARRIER_IMPLICIT_PARALLEL || type == OMPT_SYNC_REGION_BARRIER_TEAMS ||
       (type == OMPT_SYNC_REGION_BARRIER_IMPLICIT && is_old_style_join(thread, codeptr))) {
     team_arrive(thread);
-  } else if (type == OMPT_SYNC_REGION_TASKWAIT) {
-    span_begin(thread, DP_TASKWAIT, callback_site(thread, DP_TASKWAIT, codeptr, NULL));
-  } else if (type == OMPT_SYNC_REGION_TASKGROUP) {
-    span_begin(thread, DP_TASKGROUP, callback_site(thread, DP_TASKGROUP, codeptr, NULL));
-  } else if (LIKELY(type >= OMPT_SYNC_REGION_BARRIER && type <= OMPT_SYNC_REGION_BARRIER_TEAMS)) {
-    begin_barrier(thread, type, codeptr);
   } else {
-    span_begin(thread, DP_OTHER_SYNC, callback_site(thread, DP_OTHER_SYNC, codeptr, unknown_type_name(type)));
+    begin_barrier(thread, type, codeptr);
   }
 }
 
-static void end_barrier(struct thread *thread) {
-  /* An untied task that ended unreported may lie on top. */
+/* An untied task that ended unreported may lie on top of it. */
+COLD static void end_covered_barrier(struct thread *thread) {
   for (uint32_t depth = thread->slot.depth; depth-- > 0;) {
     unsigned kind = thread->frames[depth].kind;
     if (kind == DP_IMPLICIT_TASK) return;
     if (kind != DP_BARRIER && kind != DP_JOIN) continue;
-    if (UNLIKELY(depth + 1 < thread->slot.depth)) {
-      span_end_frame(thread, &thread->frames[depth + 1], DP_CUT, thread->slot.block.end_tick);
-    }
-    if (kind == DP_JOIN) {
-      team_join_ended(thread);
-    } else {
-      span_end(thread, DP_BARRIER);
-    }
+    span_end_frame(thread, &thread->frames[depth + 1], DP_CUT, thread->slot.block.end_tick);
+    if (kind == DP_JOIN) team_join_ended(thread);
+    if (kind == DP_BARRIER) span_end_innermost(thread, DP_BARRIER, DP_FINISHED, thread_now(thread));
     return;
   }
 }
 
-static void end_sync(struct thread *thread, int type) {
-  if (type == OMPT_SYNC_REGION_TASKWAIT) {
-    span_end(thread, DP_TASKWAIT);
-  } else if (type == OMPT_SYNC_REGION_TASKGROUP) {
-    span_end(thread, DP_TASKGROUP);
-  } else if (LIKELY(type >= OMPT_SYNC_REGION_BARRIER && type <= OMPT_SYNC_REGION_BARRIER_TEAMS)) {
-    end_barrier(thread);
+HOT_PATH static void end_barrier_or_join(void) {
+  WRITING_END(thread);
+  if (!thread) return;
+  unsigned open = span_top(thread)->kind;
+  if (LIKELY(open == DP_BARRIER)) {
+    span_end(thread, DP_BARRIER);
+  } else if (open == DP_JOIN) {
+    team_prefetch_if_parked(thread);
+    if (!team_is_parked(thread)) team_join_ended(thread);
   } else {
-    span_end(thread, DP_OTHER_SYNC);
+    end_covered_barrier(thread);
   }
+}
+
+HOT_PATH static void note_other_sync(int type, int endpoint, const void *codeptr) {
+  WRITING(thread);
+  if (!thread) return;
+  enum dp_kind kind = type == OMPT_SYNC_REGION_TASKWAIT    ? DP_TASKWAIT
+                      : type == OMPT_SYNC_REGION_TASKGROUP ? DP_TASKGROUP
+                                                           : DP_OTHER_SYNC;
+  if (endpoint & OMPT_SCOPE_BEGIN) {
+    span_begin(thread, kind,
+               callback_site(thread, kind, codeptr, kind == DP_OTHER_SYNC ? unknown_type_name(type) : NULL));
+  }
+  if (endpoint & OMPT_SCOPE_END) span_end(thread, kind);
 }
 
 void on_sync_region(int type, int endpoint, uint64_t *region, uint64_t *task, const void *codeptr) {
   (void)region, (void)task;
-  WRITING(thread);
-  if (!thread) return;
-  if (endpoint & OMPT_SCOPE_BEGIN) begin_sync(thread, type, codeptr);
-  if (endpoint & OMPT_SCOPE_END) end_sync(thread, type);
+  if (!is_barrier(type)) {
+    note_other_sync(type, endpoint, codeptr);
+    return;
+  }
+  if (endpoint & OMPT_SCOPE_BEGIN) begin_barrier_or_join(type, codeptr);
+  if (endpoint & OMPT_SCOPE_END) end_barrier_or_join();
 }
 
 COLD static void wait_in_taskgroup(int endpoint, const void *codeptr) {
@@ -96,13 +108,17 @@ COLD static void wait_in_taskgroup(int endpoint, const void *codeptr) {
   if (endpoint & OMPT_SCOPE_END) span_end(thread, DP_TASKGROUP_WAIT);
 }
 
+COLD static void note_wait(int endpoint) {
+  WRITING(thread);
+  callback_instant(thread, DP_SYNC_WAIT, NULL, endpoint);
+}
+
 void on_sync_region_wait(int type, int endpoint, uint64_t *region, uint64_t *task, const void *codeptr) {
   (void)region, (void)task;
   if (UNLIKELY(type == OMPT_SYNC_REGION_TASKGROUP)) {
     wait_in_taskgroup(endpoint, codeptr);
   } else if (UNLIKELY(settings.full_detail)) {
-    WRITING(thread);
-    callback_instant(thread, DP_SYNC_WAIT, NULL, endpoint);
+    note_wait(endpoint);
   }
 }
 
@@ -123,7 +139,7 @@ void on_flush(uint64_t *thread_data, const void *codeptr) {
   callback_instant(thread, DP_FLUSH, codeptr, 0);
 }
 
-static void note_lock(enum dp_kind kind, int code, uint64_t lock, const void *codeptr) {
+COLD static void note_lock(enum dp_kind kind, int code, uint64_t lock, const void *codeptr) {
   WRITING(thread);
   if (callback_instant(thread, kind, codeptr, code)) timeline_field(thread, DP_FIELD_LOCK, thread->last_lock = lock);
 }
@@ -156,10 +172,14 @@ static void request(struct thread *thread, int type, uint64_t lock, const void *
   mutex_request(thread, kind, callback_site(thread, kind, codeptr, name), lock);
 }
 
+COLD static void request_after_test(struct thread *thread, int type, uint64_t lock, const void *codeptr) {
+  request(thread, type, lock, codeptr);
+}
+
 /* 0 would mean "no lock" to the recorder. */
 static uint64_t lock_id(uint64_t wait_id) { return wait_id ? wait_id : 1; }
 
-void on_mutex_acquire(int type, unsigned hint, unsigned implementation, uint64_t lock, const void *codeptr) {
+HOT_PATH void on_mutex_acquire(int type, unsigned hint, unsigned implementation, uint64_t lock, const void *codeptr) {
   (void)hint, (void)implementation;
   /* A test never waits and may fail, so it is recorded when it succeeds. */
   if (LIKELY(!is_test(type))) {
@@ -183,15 +203,15 @@ COLD static void release_at_once(struct thread *thread, uint64_t lock) {
          "report releases unless the main thread makes the first OpenMP call and stays");
 }
 
-void on_mutex_acquired(int type, uint64_t lock, const void *codeptr) {
+HOT_PATH void on_mutex_acquired(int type, uint64_t lock, const void *codeptr) {
   WRITING(thread);
   if (!thread) return;
-  if (UNLIKELY(is_test(type))) request(thread, type, lock_id(lock), codeptr);
+  if (UNLIKELY(is_test(type))) request_after_test(thread, type, lock_id(lock), codeptr);
   mutex_acquired(thread, lock_id(lock));
   if (UNLIKELY(LOAD(releases_unreported))) release_at_once(thread, lock_id(lock));
 }
 
-void on_mutex_released(int type, uint64_t lock, const void *codeptr) {
+HOT_PATH void on_mutex_released(int type, uint64_t lock, const void *codeptr) {
   (void)type, (void)codeptr;
   WRITING_END(thread);
   if (thread) mutex_released(thread, lock_id(lock));

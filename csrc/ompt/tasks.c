@@ -9,7 +9,7 @@
 static uint64_t handle_in(const uint64_t *word) { return word && *word & HANDLE_VALID ? *word : 0; }
 
 /* libomp splits a large taskloop by tasks that make more tasks. A splitter's first child takes over its count. */
-static uint64_t create_for_taskloop(struct thread *thread, struct dp_frame *maker) {
+COLD static uint64_t create_for_taskloop(struct thread *thread, struct dp_frame *maker) {
   bool counted = maker->kind == DP_TASKLOOP || maker->flags & FRAME_SPLITTER;
   uint32_t site = maker->site;
   if (maker->kind == DP_TASKLOOP) {
@@ -59,55 +59,76 @@ static uint64_t handle_below(const struct thread *thread, const struct dp_frame 
   return below ? below->id : 0;
 }
 
-/* Either `next` starts on top of `prior`, or an untied `prior` gives the thread back to the task under it. */
-static void switch_tasks(struct thread *thread, uint64_t prior, uint64_t next) {
-  uint64_t now = thread_now(thread);
+/* Answers whether an untied `prior` has only given the thread back to the task under it. */
+static bool leave_current_task(struct thread *thread, uint64_t prior, uint64_t next, uint64_t now) {
   const struct dp_frame *current = task_below(thread, thread->slot.depth);
-  if (current) {
-    uint64_t below = handle_below(thread, current);
-    bool returns = current->id == prior && below == next;
-    /* An untied task's last part may end unreported, when another thread finishes the task. */
-    bool left_unreported = current->id != prior && below == prior;
-    if (UNLIKELY(returns || left_unreported)) span_end_frame(thread, current, DP_SUSPENDED, now);
-    if (UNLIKELY(returns)) return;
-  }
+  uint64_t below = handle_below(thread, current);
+  bool returns = current->id == prior && below == next;
+  /* An untied task's last part may end unreported, when another thread finishes the task. */
+  bool left_unreported = current->id != prior && below == prior;
+  if (returns || left_unreported) span_end_frame(thread, current, DP_SUSPENDED, now);
+  return returns;
+}
+
+HOT_PATH static void switch_tasks(uint64_t prior, uint64_t next) {
+  WRITING(thread);
+  if (!thread) return;
+  uint64_t now = thread_now(thread);
+  if (task_below(thread, thread->slot.depth) && leave_current_task(thread, prior, next, now)) return;
   if (LIKELY(next)) task_begin_at(thread, next, now);
 }
 
-static void note_status(struct thread *thread, enum dp_kind kind, uint64_t task, int status) {
+COLD static void note_status(struct thread *thread, enum dp_kind kind, uint64_t task, int status) {
   if (!handle_site(task) || !span_instant(thread, kind, handle_site(task))) return;
   timeline_field(thread, DP_FIELD_ID, handle_id(task));
   timeline_field(thread, DP_FIELD_CODE, (uint64_t)status);
 }
 
-static void finish_task(struct thread *thread, uint64_t task, enum dp_ending ending, int status) {
+COLD static void finish_covered_task(struct thread *thread, uint64_t task, enum dp_ending ending, int status) {
   const struct dp_frame *current = task_below(thread, thread->slot.depth);
-  if (UNLIKELY(current && current->id != task && task && handle_below(thread, current) == task)) {
+  if (current && current->id != task && task && handle_below(thread, current) == task) {
     span_end_frame(thread, current, DP_SUSPENDED, thread_now(thread));
     current = task_below(thread, thread->slot.depth);
   }
-  if (LIKELY(current && current->id == task)) {
-    if (UNLIKELY(thread->pending_hash_count)) device_hash_all_arrived(thread);
-    span_end_at(thread, DP_TASK, ending, thread_now(thread));
+  if (current && current->id == task) {
+    if (thread->pending_hash_count) device_hash_all_arrived(thread);
+    span_end_innermost(thread, DP_TASK, ending, thread_now(thread));
   } else {
     note_status(thread, DP_TASK_STATUS, task, status);
   }
 }
 
-void on_task_schedule(uint64_t *prior, int status, uint64_t *next) {
+HOT_PATH static void finish_task(uint64_t task, enum dp_ending ending, int status) {
   WRITING(thread);
   if (!thread) return;
-  uint64_t task = handle_in(prior);
-  if (status == OMPT_TASK_SWITCH || status == OMPT_TASK_YIELD) {
-    switch_tasks(thread, task, handle_in(next));
-  } else if (status == OMPT_TASK_COMPLETE || status == OMPT_TASK_CANCEL || status == OMPT_TASK_DETACH) {
-    enum dp_ending ending = status == OMPT_TASK_CANCEL ? DP_CANCELLED : DP_DETACHED;
-    finish_task(thread, task, status == OMPT_TASK_COMPLETE ? DP_FINISHED : ending, status);
-  } else if (status == OMPT_TASKWAIT_COMPLETE) {
+  const struct dp_frame *top = span_ending_alone(thread, DP_TASK);
+  if (LIKELY(top && top->id == task && !thread->pending_hash_count)) {
+    span_pop(thread, top, DP_TASK, ending, thread_now(thread));
+  } else {
+    finish_covered_task(thread, task, ending, status);
+  }
+}
+
+COLD static void note_other_change(uint64_t task, int status) {
+  WRITING(thread);
+  if (!thread) return;
+  if (status == OMPT_TASKWAIT_COMPLETE) {
     span_end(thread, DP_TASKWAIT);
   } else {
     bool fulfilled = status == OMPT_TASK_EARLY_FULFILL || status == OMPT_TASK_LATE_FULFILL;
     note_status(thread, fulfilled ? DP_TASK_FULFILL : DP_TASK_STATUS, task, status);
+  }
+}
+
+void on_task_schedule(uint64_t *prior, int status, uint64_t *next) {
+  uint64_t task = handle_in(prior);
+  if (status == OMPT_TASK_SWITCH || status == OMPT_TASK_YIELD) {
+    switch_tasks(task, handle_in(next));
+  } else if (status == OMPT_TASK_COMPLETE || status == OMPT_TASK_CANCEL || status == OMPT_TASK_DETACH) {
+    enum dp_ending ending = status == OMPT_TASK_CANCEL ? DP_CANCELLED : DP_DETACHED;
+    finish_task(task, status == OMPT_TASK_COMPLETE ? DP_FINISHED : ending, status);
+  } else {
+    note_other_change(task, status);
   }
 }
 

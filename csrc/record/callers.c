@@ -83,13 +83,12 @@ static bool make_room_for(struct thread *thread, uint32_t site) {
 }
 
 static struct known_path *remember(const struct path *path, uintptr_t stack) {
-  struct known_path *known = memory_take(sizeof *known + (path->count + 1) * sizeof known->slots[0]);
+  struct known_path *known = memory_take(sizeof *known + (path->count + 2) * sizeof known->slots[0]);
   for (uint32_t i = 0; known && i <= path->count; i++) {
     uintptr_t slot = path->return_slots[i];
     /* Below lies another stack, as when this is a signal handler. */
     if (!slot || slot < stack) break;
-    known->slots[known->count].offset = slot - stack;
-    known->slots[known->count++].value = *(const uintptr_t *)slot;
+    known->slots[i] = (struct return_slot){slot - stack, *(const uintptr_t *)slot};
     known->reach = larger(known->reach, slot - stack);
   }
   return known;

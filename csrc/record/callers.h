@@ -5,17 +5,18 @@
 #include "base/account.h"
 #include "record/writer.h"
 
+struct return_slot {
+  uintptr_t offset; /* from the stack pointer */
+  uintptr_t value;  /* 0 ends the list */
+};
+
 struct known_path {
   struct known_path *next;
   uint64_t surroundings;
   uintptr_t stack_pointer;
-  uint32_t site;
-  uint32_t count;
   uintptr_t reach; /* the last offset */
-  struct {
-    uintptr_t offset; /* from the stack pointer */
-    uintptr_t value;
-  } slots[];
+  uint32_t site;
+  struct return_slot slots[];
 };
 
 HOT_INLINE bool has_callers(unsigned kind, enum dp_address_role role) {
@@ -38,22 +39,22 @@ HOT_INLINE uint64_t surroundings_of(const struct thread *thread) {
 HOT_INLINE bool is_on_path(const struct thread *thread, const struct known_path *path, uintptr_t stack,
                            uint64_t surroundings) {
   if (path->surroundings != surroundings) return false;
-  bool is_within_stack = stack >= thread->stack_low && stack + path->reach < thread->stack_high;
-  if (UNLIKELY(stack != path->stack_pointer) && !is_within_stack) return false;
-  for (uint32_t i = 0; i < path->count; i++) {
-    if (*(const uintptr_t *)(stack + path->slots[i].offset) != path->slots[i].value) return false;
+  if (stack < thread->stack_low || stack + path->reach >= thread->stack_high) {
+    if (stack != path->stack_pointer) return false;
+  }
+  for (const struct return_slot *slot = path->slots; slot->value; slot++) {
+    if (*(const uintptr_t *)(stack + slot->offset) != slot->value) return false;
   }
   return true;
 }
 
 COLD uint32_t callers_search(struct thread *thread, uint32_t original, unsigned kind, uintptr_t stack);
 
-HOT_INLINE uint32_t site_for_caller(uint32_t original, unsigned kind) {
-  struct thread *thread = this_thread;
+HOT_INLINE uint32_t site_for_caller(const struct thread *thread, uint32_t original, unsigned kind) {
   const struct known_path *latest = LIKELY(original < thread->known_path_count) ? thread->known_paths[original] : NULL;
   uintptr_t stack = stack_pointer();
   if (LIKELY(latest && is_on_path(thread, latest, stack, surroundings_of(thread)))) return latest->site;
-  return callers_search(thread, original, kind, stack);
+  return callers_search(this_thread, original, kind, stack);
 }
 
 /* For a thread that ends. */

@@ -24,7 +24,7 @@ void mutex_request(struct thread *thread, unsigned kind, uint32_t site, uint64_t
 }
 
 /* A lock that another thread released for us is still listed, and takes its old place. */
-static struct dp_hold *place_for(struct thread *thread, uint64_t lock) {
+COLD static struct dp_hold *place_for(struct thread *thread, uint64_t lock) {
   struct dp_hold *hold = mutex_hold(thread, lock);
   if (!hold) hold = mutex_hold(thread, 0);
   if (!hold && thread->hold_count < DP_HOLDS) hold = &thread->slot.holds[thread->hold_count++];
@@ -33,14 +33,14 @@ static struct dp_hold *place_for(struct thread *thread, uint64_t lock) {
 
 void mutex_acquired(struct thread *thread, uint64_t lock) {
   struct dp_slot *slot = &thread->slot;
-  const struct dp_hold request = slot->request;
-  if (UNLIKELY(!lock || request.lock != lock || slot->request_event != slot->events)) return;
+  const struct dp_hold *request = &slot->request;
+  if (UNLIKELY(!lock || request->lock != lock || slot->request_event != slot->events)) return;
   uint64_t now = thread_now(thread);
-  struct dp_hold *hold = place_for(thread, lock);
-  timeline_event(thread, DP_ACQUIRED, request.site, hold ? (uint32_t)(hold - slot->holds) : DP_UNTRACKED, now);
-  if (hold) *hold = (struct dp_hold){lock, now, request.site, request.kind, 0};
-  uint64_t waited = now - request.since_tick;
-  struct dp_totals *totals = &thread->totals[request.site];
+  struct dp_hold *hold = LIKELY(thread->hold_count == 0) ? &slot->holds[thread->hold_count++] : place_for(thread, lock);
+  timeline_event(thread, DP_ACQUIRED, request->site, hold ? (uint32_t)(hold - slot->holds) : DP_UNTRACKED, now);
+  if (hold) *hold = (struct dp_hold){lock, now, request->site, request->kind, 0};
+  uint64_t waited = now - request->since_tick;
+  struct dp_totals *totals = &thread->totals[request->site];
   totals->count++;
   totals->wait_ticks += waited;
   account_time(slot, totals, waited, slot->context);

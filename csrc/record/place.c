@@ -77,10 +77,21 @@ uint32_t place_add_site(uint64_t key, const struct place *place, struct site sit
   return site_add(key, &site);
 }
 
-uint32_t place_add_plain_site(uint64_t key, const void *address, enum dp_address_role role, const void *ident,
-                              const char *callee, enum dp_kind kind, enum dp_model model, const char *name) {
-  return place_add_site(key, &(struct place){address, role, ident, callee},
-                        (struct site){.kind = kind, .model = model, .name = name});
+static uint32_t plain_site(struct place place, enum dp_kind kind, enum dp_model model, const char *name) {
+  uint64_t key = place_key(place, kind, (uintptr_t)name + model);
+  uint32_t site;
+  if (LIKELY(site_find(key, &site))) return site;
+  return place_add_site(key, &place, (struct site){.kind = kind, .model = model, .name = name});
+}
+
+uint32_t place_site(struct place place, enum dp_kind kind, enum dp_model model, const char *name) {
+  uint32_t site = plain_site(place, kind, model, name);
+  return has_callers(kind, place.role) ? site_for_caller(this_thread, site, kind) : site;
+}
+
+struct plain_site site_of_new_or_tail_call(const struct thread *thread, enum dp_kind kind, const char *name) {
+  struct place place = place_of_last_call(thread);
+  return (struct plain_site){plain_site(place, kind, DP_OPENMP, name), place.role};
 }
 
 bool place_note_error(struct thread *thread, struct place place, const char *message, size_t length) {
@@ -93,7 +104,7 @@ bool place_note_error(struct thread *thread, struct place place, const char *mes
 void iteration_wait_begin(void) {
   WRITING(thread);
   if (!thread) return;
-  span_begin(thread, DP_OTHER_SYNC, place_site(place_of_last_call(thread), DP_OTHER_SYNC, DP_OPENMP, "ordered depend"));
+  span_begin(thread, DP_OTHER_SYNC, site_of_call(thread, DP_OTHER_SYNC, "ordered depend"));
 }
 
 void iteration_wait_end(void) {

@@ -15,16 +15,21 @@ struct place {
 /* For a call whose return address is not the program's: the last act of an outlined body. */
 struct place place_after_tail_call(const struct thread *thread, const void *ident, const char *callee);
 
-HOT_INLINE struct place place_of_last_call(const struct thread *thread) {
+/* Right unless it was a tail call. */
+HOT_INLINE struct place place_of_plain_call(void) {
   const struct entry_point *entry = last_call.origin.entry;
   if (entry->traits & (ENTRY_BODY_FIRST | ENTRY_BODY_SECOND)) {
     uintptr_t body = last_call.registers[entry->traits & ENTRY_BODY_FIRST ? 0 : 1];
     return (struct place){(const void *)body, DP_ADDRESS_ENTRY, NULL, entry->name};
   }
   const void *ident = entry->traits & ENTRY_IDENT ? (const void *)last_call.registers[0] : NULL;
-  const void *address = last_call.origin.return_address;
-  if (UNLIKELY(in_runtime(address))) return place_after_tail_call(thread, ident, entry->name);
-  return (struct place){address, DP_ADDRESS_RETURN, ident, entry->name};
+  return (struct place){last_call.origin.return_address, DP_ADDRESS_RETURN, ident, entry->name};
+}
+
+HOT_INLINE struct place place_of_last_call(const struct thread *thread) {
+  struct place place = place_of_plain_call();
+  bool is_tail_call = place.role == DP_ADDRESS_RETURN && in_runtime(place.address);
+  return UNLIKELY(is_tail_call) ? place_after_tail_call(thread, place.ident, place.callee) : place;
 }
 
 HOT_INLINE uint64_t place_key(struct place place, unsigned kind, uint64_t variant) {
@@ -36,18 +41,26 @@ HOT_INLINE uint64_t place_key(struct place place, unsigned kind, uint64_t varian
 
 /* Completes `site` from the place, and adds it. */
 COLD uint32_t place_add_site(uint64_t key, const struct place *place, struct site site);
-/* The same for a plain site. It takes the place in pieces, which the hot path then keeps in registers. */
-COLD uint32_t place_add_plain_site(uint64_t key, const void *address, enum dp_address_role role, const void *ident,
-                                   const char *callee, enum dp_kind kind, enum dp_model model, const char *name);
 
 /* `name` is NULL or lives for ever: its address is part of the key. */
-HOT_INLINE uint32_t place_site(struct place place, enum dp_kind kind, enum dp_model model, const char *name) {
-  uint64_t key = place_key(place, kind, (uintptr_t)name + model);
-  uint32_t site;
-  if (UNLIKELY(!site_find(key, &site))) {
-    site = place_add_plain_site(key, place.address, place.role, place.ident, place.callee, kind, model, name);
+uint32_t place_site(struct place place, enum dp_kind kind, enum dp_model model, const char *name);
+
+/* A site that is not yet told apart by its callers. */
+struct plain_site {
+  uint32_t number;
+  enum dp_address_role role;
+};
+
+COLD struct plain_site site_of_new_or_tail_call(const struct thread *thread, enum dp_kind kind, const char *name);
+
+/* The OpenMP site at the last call's place. No site has a tail call's return address, so one that is found is right. */
+HOT_INLINE uint32_t site_of_call(const struct thread *thread, enum dp_kind kind, const char *name) {
+  struct place place = place_of_plain_call();
+  struct plain_site site = {.role = place.role};
+  if (UNLIKELY(!site_find(place_key(place, kind, (uintptr_t)name + DP_OPENMP), &site.number))) {
+    site = site_of_new_or_tail_call(thread, kind, name);
   }
-  return has_callers(kind, place.role) ? site_for_caller(site, kind) : site;
+  return has_callers(kind, site.role) ? site_for_caller(thread, site.number, kind) : site.number;
 }
 
 /* Records an `error` directive; answers whether fields may follow. The message ends at its length, or at a NUL. */
@@ -58,4 +71,4 @@ void iteration_wait_begin(void);
 void iteration_wait_end(void);
 
 /* "type 42", for a value from a newer runtime; lives for ever. */
-const char *unknown_type_name(int value);
+COLD const char *unknown_type_name(int value);

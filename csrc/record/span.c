@@ -16,7 +16,7 @@ struct dp_frame *span_find(struct thread *thread, unsigned kind) {
 }
 
 static void pop_top(struct thread *thread, enum dp_ending ending, uint64_t now) {
-  span_pop(thread, span_top(thread)->kind, ending, now);
+  span_pop(thread, span_top(thread), span_top(thread)->kind, ending, now);
 }
 
 bool span_end_frame(struct thread *thread, const struct dp_frame *frame, enum dp_ending ending, uint64_t now) {
@@ -36,6 +36,11 @@ bool span_end_frame(struct thread *thread, const struct dp_frame *frame, enum dp
   while (span_top(thread)->flags & FRAME_POPPED) pop_top(thread, DP_FINISHED, now);
   while (range_count > 0) span_begin_at(thread, DP_RANGE, ranges[--range_count], false, now);
   return recorded && events == thread->slot.events;
+}
+
+bool span_end_innermost(struct thread *thread, unsigned kind, enum dp_ending ending, uint64_t now) {
+  const struct dp_frame *frame = span_find(thread, kind);
+  return frame && span_end_frame(thread, frame, ending, now);
 }
 
 void span_end_all(struct thread *thread) {

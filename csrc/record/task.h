@@ -18,7 +18,7 @@ HOT_INLINE uint64_t task_create(struct thread *thread, uint32_t site, bool count
 HOT_INLINE void task_begin_at(struct thread *thread, uint64_t task, uint64_t now) {
   uint64_t age = handle_id(handle_make(thread, 0, thread->slot.tasks_created)) - handle_id(task) + 1;
   if (age > LOW_BITS(DP_DETAIL_BITS) || handle_slot(task) != thread->slot.block.slot) age = 0;
-  struct dp_frame *frame = span_push(thread, DP_TASK, handle_site(task), (uint32_t)age, now);
+  struct dp_frame *frame = span_push(thread, DP_TASK, handle_site(task), (uint32_t)age, false, now);
   frame->id = task;
   frame->flags = task & TASK_OF_TASKLOOP ? FRAME_TASKLOOP : 0;
   if (age == 0 && frame->site) timeline_field(thread, DP_FIELD_ID, handle_id(task));

@@ -7,7 +7,9 @@
 /* In a region's handle: the team is not a plain outermost one, so members must read its record. */
 #define REGION_HAS_CONTEXT HANDLE_FLAG
 
-static size_t ring_index(uint64_t id) { return id % DP_REGION_RING; }
+/* Neighbours lie apart, since workers read one region's record while the next one's is written. Region 0 comes first.
+ */
+static size_t ring_index(uint64_t id) { return id * 37 % DP_REGION_RING; }
 
 /* NULL in a forked child, for a region of its parent. */
 static struct dp_region *region_record(uint64_t handle) {
@@ -61,6 +63,14 @@ COLD static uint32_t site_within_region(const struct thread *thread, uint32_t si
   return site;
 }
 
+COLD static void describe_context(struct thread *thread, struct dp_region *record, const struct dp_frame *frame,
+                                  bool internal) {
+  record->outer = frame->outer;
+  record->internal = internal;
+  record->enclosure = enclosure_of_region(thread);
+  record->repeated = enclosure_has(record->enclosure, frame->site);
+}
+
 uint64_t team_fork(struct thread *thread, unsigned kind, uint32_t site, bool internal) {
   if (internal) site = 0;
   if (UNLIKELY(thread->slot.context.in_region) && site) site = site_within_region(thread, site);
@@ -71,11 +81,9 @@ uint64_t team_fork(struct thread *thread, unsigned kind, uint32_t site, bool int
   struct dp_region *record = &thread->slot.regions[ring_index(handle)];
   PUBLISH(record->id, handle_id(handle));
   PUBLISH(record->end_tick, 0);
+  prefetch_to_write(&thread->slot.regions[ring_index(handle + 1)]);
   if (UNLIKELY(internal || thread->slot.depth > 1)) {
-    record->outer = frame->outer;
-    record->internal = internal;
-    record->enclosure = enclosure_of_region(thread);
-    record->repeated = enclosure_has(record->enclosure, frame->site);
+    describe_context(thread, record, frame, internal);
     handle |= REGION_HAS_CONTEXT;
   }
   return frame->id = handle;
@@ -103,8 +111,8 @@ struct dp_frame *team_enter(struct thread *thread, uint64_t region, uint32_t siz
   }
   /* A team of one has nobody to wake, so it starts with its region. */
   uint64_t now = primary && size == 1 ? latest_time(thread) : thread_now(thread);
-  struct dp_frame *frame =
-      span_push(thread, DP_IMPLICIT_TASK, handle_site(region), (uint32_t)smaller(size, LOW_BITS(DP_DETAIL_BITS)), now);
+  struct dp_frame *frame = span_push(thread, DP_IMPLICIT_TASK, handle_site(region),
+                                     (uint32_t)smaller(size, LOW_BITS(DP_DETAIL_BITS)), false, now);
   frame->id = region;
   if (record) {
     frame->flags = record->repeated ? FRAME_REPEATED : 0;
@@ -124,13 +132,19 @@ struct dp_frame *team_enter(struct thread *thread, uint64_t region, uint32_t siz
   return frame;
 }
 
+/* The thread's innermost implicit task, or NULL. */
+HOT_INLINE const struct dp_frame *innermost_member(struct thread *thread) {
+  const struct dp_frame *top = span_top(thread);
+  return LIKELY(top->kind == DP_IMPLICIT_TASK) ? top : span_find(thread, DP_IMPLICIT_TASK);
+}
+
 void team_arrive(struct thread *thread) {
-  const struct dp_frame *member = span_find(thread, DP_IMPLICIT_TASK);
+  const struct dp_frame *member = innermost_member(thread);
   if (!member) return;
   uint32_t site = member->site;
   uint64_t now = thread_now(thread);
   team_end_stale_work(thread, now);
-  span_push(thread, DP_JOIN, site, DP_UNCOUNTED, now);
+  span_begin_at(thread, DP_JOIN, site, false, now);
 }
 
 /* When this worker's region ended, or 0 while it runs. */
@@ -160,12 +174,20 @@ HOT_INLINE uint64_t closing_time(struct thread *thread) {
 }
 
 void team_leave(struct thread *thread) {
-  const struct dp_frame *member = span_find(thread, DP_IMPLICIT_TASK);
+  const struct dp_frame *member = innermost_member(thread);
   if (!member) return;
   bool worker = member->flags & FRAME_WORKER;
   uint64_t end = worker && !thread->joined ? region_end(thread, member->id) : 0;
   span_end_at(thread, DP_IMPLICIT_TASK, DP_FINISHED, end ? end : closing_time(thread));
   thread->joined = !worker;
+}
+
+bool team_is_parked(struct thread *thread) {
+  return span_top(thread)->kind == DP_JOIN && thread->slot.depth == 2 && thread->frames[0].flags & FRAME_WORKER;
+}
+
+void team_prefetch_if_parked(struct thread *thread) {
+  if (team_is_parked(thread)) __builtin_prefetch(region_record(thread->frames[0].id));
 }
 
 void team_leave_if_parked(struct thread *thread) {

@@ -12,7 +12,11 @@ void team_arrive(struct thread *thread);
 void team_join_ended(struct thread *thread);
 /* Ends an implicit task. */
 void team_leave(struct thread *thread);
-/* For a worker whose runtime reports nothing after the join began. */
+/* Whether the thread is a worker in its join. It is left there until its next region begins, since only then do some
+ * runtimes call it again. */
+bool team_is_parked(struct thread *thread);
+/* Begins to fetch from another core what leaving needs. */
+void team_prefetch_if_parked(struct thread *thread);
 void team_leave_if_parked(struct thread *thread);
 void team_finish(struct thread *thread);
 

@@ -2,6 +2,7 @@
 #pragma once
 #include "base/base.h"
 #include "record/call.h"
+#include "spool/blocks.h"
 #include "spool/clock.h"
 
 enum {
@@ -9,6 +10,7 @@ enum {
   BLOCK_WORDS = 16 << 10,
   MAX_FIELDS = 24, /* of one event */
   MAX_DATA_REGIONS = 32,
+  LONGEST_DELTA = (1 << (64 - DP_DELTA_SHIFT)) - 1,
 };
 
 struct thread {
@@ -16,15 +18,16 @@ struct thread {
   /* The rest means nothing outside this process. */
   struct dp_frame *frames;
   struct dp_totals *totals;
-  uint32_t limit; /* the block's words, past which the next event must first call timeline_refill */
+  uint32_t limit; /* the block's words, past which the next event must first make room */
   uint32_t hold_count;
   uint64_t last_lock;
   uint64_t next_region; /* the id that a region needs no field for; 0 at the start of a block */
   uint64_t regions_begun;
   uint64_t operations_begun;
-  uint64_t operation;    /* the device operation that this thread is issuing */
-  uint64_t credit;       /* bytes of the budget that are this thread's to use */
-  uint64_t next_credit;  /* how much to ask for next */
+  uint64_t operation;   /* the device operation that this thread is issuing */
+  uint64_t credit;      /* bytes of the budget that are this thread's to use */
+  uint64_t next_credit; /* how much to ask for next */
+  struct block_extent extent;
   uint8_t role;          /* enum dp_thread_role */
   bool described;        /* its CPU binding has been noted */
   bool joined;           /* its region's join has just ended */
@@ -42,7 +45,7 @@ struct thread {
   _Alignas(64) uint64_t awaited_region;
   _Alignas(64) bool region_pinned[DP_REGION_RING];
   struct call_origin data_regions[MAX_DATA_REGIONS];
-  uint64_t words[BLOCK_WORDS];
+  volatile uint64_t words[BLOCK_WORDS];
 };
 
 extern THREAD_LOCAL struct thread *this_thread;
@@ -50,9 +53,8 @@ extern struct thread *thread_slots[MAX_SLOTS];
 extern uint32_t thread_slot_count;
 
 COLD struct thread *thread_attach(void);
-/* Makes room for an event and its fields. */
-COLD void timeline_refill(struct thread *thread, uint64_t now);
-COLD void timeline_gap(struct thread *thread, uint64_t ticks);
+/* For one that needs a new block or more credit, or that follows a long silence. Leaves room for its fields. */
+COLD void timeline_put_rare_event(struct thread *thread, uint64_t word, uint64_t now);
 COLD bool thread_grow_frames(struct thread *thread);
 COLD bool thread_grow_totals(struct thread *thread, uint32_t site);
 COLD void thread_describe(struct thread *thread, enum dp_thread_role role);
@@ -68,27 +70,33 @@ static inline bool thread_ensure(void) { return this_thread || thread_attach(); 
 /* Never before the thread's last event, even if it moved to a core whose counter lags. */
 HOT_INLINE uint64_t thread_now(const struct thread *thread) { return larger(clock_now(), thread->slot.block.end_tick); }
 
-/* A word is published after it is written, so a kill never leaves a false one. */
+/* A word is published after it is written, so a kill never leaves a false one. A fence would cost reloads. */
 HOT_INLINE void timeline_put(struct thread *thread, uint64_t word) {
   uint32_t used = thread->slot.block.words;
   thread->words[used] = word;
-  __atomic_signal_fence(__ATOMIC_RELEASE);
-  thread->slot.block.words = used + 1;
+  *(volatile uint32_t *)&thread->slot.block.words = used + 1;
 }
 
 HOT_INLINE void timeline_field(struct thread *thread, enum dp_field field, uint64_t value) {
   timeline_put(thread, value << DP_VALUE_SHIFT | field);
 }
 
-HOT_INLINE void timeline_event(struct thread *thread, unsigned kind, uint32_t site, uint32_t detail, uint64_t now) {
-  struct dp_slot *slot = &thread->slot;
-  if (UNLIKELY(slot->block.words >= thread->limit)) timeline_refill(thread, now);
-  uint64_t delta = now - slot->block.end_tick;
-  uint64_t word = kind | (uint64_t)site << DP_SITE_SHIFT | (uint64_t)detail << DP_DETAIL_SHIFT;
-  slot->block.end_tick = now;
+/* `word` is an event without its time. */
+HOT_INLINE void timeline_put_event(struct thread *thread, uint64_t word, uint64_t now) {
+  uint64_t delta = now - thread->slot.block.end_tick;
+  thread->slot.block.end_tick = now;
   timeline_put(thread, word | delta << DP_DELTA_SHIFT);
-  slot->events++;
-  if (UNLIKELY(delta >> (64 - DP_DELTA_SHIFT))) timeline_gap(thread, delta & ~LOW_BITS(64 - DP_DELTA_SHIFT));
+  thread->slot.events++;
+}
+
+HOT_INLINE void timeline_event(struct thread *thread, unsigned kind, uint32_t site, uint32_t detail, uint64_t now) {
+  const struct dp_block *block = &thread->slot.block;
+  uint64_t word = kind + ((uint64_t)site << DP_SITE_SHIFT) + ((uint64_t)detail << DP_DETAIL_SHIFT);
+  if (LIKELY(block->words < thread->limit && now - block->end_tick <= LONGEST_DELTA)) {
+    timeline_put_event(thread, word, now);
+  } else {
+    timeline_put_rare_event(thread, word, now);
+  }
 }
 
 /* A handle fits a runtime's 64-bit tool word:  valid:1 | flag:1 | site:18 | id:44. */

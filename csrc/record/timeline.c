@@ -2,6 +2,7 @@
 
 #include "borrow/guard.h"
 #include "record/recording.h"
+#include "spool/blocks.h"
 #include "spool/messages.h"
 #include "spool/notes.h"
 #include "spool/settings.h"
@@ -12,6 +13,7 @@ enum {
   BLOCK_OVERHEAD = 128,
   FIRST_CREDIT = 2048,
   DATABASE_PAGE = 16 << 10,
+  SPARE_EXTENTS = 32,
 };
 
 /* Threads take credit before they write, so the trace stays within the budget however many there are. */
@@ -28,13 +30,19 @@ static uint64_t words_for(uint64_t credit) {
   return smaller(BLOCK_WORDS, (bytes - smaller((bytes + 2) / 3, DATABASE_PAGE / 2)) / sizeof(uint64_t));
 }
 
+/* Towards the budget's end credit comes a block at a time, so that little of it is left unused in other threads. */
+static uint64_t largest_credit(uint64_t left) {
+  bool is_ample = left / EXTENT_SIZE > SPARE_EXTENTS + (uint64_t)LOAD(thread_slot_count);
+  return cost_of(BLOCK_WORDS) * (is_ample ? EXTENT_SIZE / (BLOCK_WORDS * sizeof(uint64_t)) : 1);
+}
+
 static void take_credit(struct thread *thread) {
   if (LOAD(spool.process->timeline_end_tick)) return;
   uint64_t left = LOAD(budget_left), taken;
   do taken = smaller(left, thread->next_credit);
   while (!__atomic_compare_exchange_n(&budget_left, &left, left - taken, true, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE));
   thread->credit += taken;
-  thread->next_credit = smaller(2 * thread->next_credit, cost_of(BLOCK_WORDS));
+  thread->next_credit = smaller(2 * thread->next_credit, largest_credit(left - taken));
 }
 
 static void stop(struct thread *thread, uint64_t tick) {
@@ -62,8 +70,9 @@ static void begin_block(struct thread *thread, uint32_t sequence) {
 static void save_block(struct thread *thread) {
   struct dp_block *block = &thread->slot.block;
   if (thread->slot.saving && block->words > 0) {
+    if (!block_save(block, (const uint64_t *)thread->words, &thread->extent, thread->credit))
+      stop(thread, block->start_tick);
     thread->credit -= smaller(thread->credit, cost_of(block->words));
-    if (!spool_append(block, thread->words)) stop(thread, block->start_tick);
   }
   begin_block(thread, block->sequence + 1);
 }
@@ -75,7 +84,7 @@ static bool has_room(struct thread *thread) {
   return true;
 }
 
-void timeline_refill(struct thread *thread, uint64_t now) {
+static void refill(struct thread *thread, uint64_t now) {
   GUARDED;
   struct dp_block *block = &thread->slot.block;
   spool_calibrate();
@@ -88,9 +97,13 @@ void timeline_refill(struct thread *thread, uint64_t now) {
   stop(thread, now);
 }
 
-/* After a long silence the clock's rate is measured anew, for a run that may be killed before its next block. */
-void timeline_gap(struct thread *thread, uint64_t ticks) {
-  timeline_field(thread, DP_FIELD_GAP, ticks);
+void timeline_put_rare_event(struct thread *thread, uint64_t word, uint64_t now) {
+  if (thread->slot.block.words >= thread->limit) refill(thread, now);
+  uint64_t gap = (now - thread->slot.block.end_tick) & ~(uint64_t)LONGEST_DELTA;
+  timeline_put_event(thread, word, now);
+  if (!gap) return;
+  timeline_field(thread, DP_FIELD_GAP, gap);
+  /* After a long silence the clock's rate is measured anew, for a run that may be killed before its next block. */
   spool_calibrate();
 }
 

@@ -92,10 +92,13 @@ static uint64_t region_end(const struct sealer *sealer, const struct snapshot *w
   uint64_t id = frame->id & LOW_BITS(DP_ID_BITS);
   for (const struct snapshot *owner = sealer->snapshots; owner; owner = owner->next) {
     if (owner->slot.block.slot != id >> DP_SEQUENCE_BITS) continue;
-    const struct dp_region *record = &owner->slot.regions[id % DP_REGION_RING];
-    return record->id == id ? record->end_tick : worker->slot.block.end_tick;
+    /* Releases differ in where they put a record. */
+    for (const struct dp_region *record = owner->slot.regions; record < owner->slot.regions + DP_REGION_RING;
+         record++) {
+      if (record->id == id) return record->end_tick;
+    }
   }
-  return worker->slot.block.end_tick; /* its region's thread found no room in the spool */
+  return worker->slot.block.end_tick; /* the record is gone, or its thread found no room in the spool */
 }
 
 static void end_frame(struct snapshot *snapshot, uint64_t now, bool in_timeline) {

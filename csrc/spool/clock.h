@@ -18,7 +18,9 @@ uint64_t clock_read_cost(void);
 HOT_INLINE uint64_t clock_now(void) {
   if (UNLIKELY(!clock_is_counter)) return clock_monotonic_ns();
 #if defined(__x86_64__)
-  return __builtin_ia32_rdtsc();
+  uint64_t low, high; /* GCC takes its built-in for a write to all memory */
+  __asm__ volatile("rdtsc" : "=a"(low), "=d"(high));
+  return high << 32 | low;
 #else
   uint64_t tick;
   __asm__ volatile("mrs %0, cntvct_el0" : "=r"(tick));

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/statvfs.h>
 #include <sys/syscall.h>
 
 #include "borrow/files.h"
@@ -32,7 +31,7 @@ static bool closed, calibrating;
 
 static uint64_t page_size(void) { return (uint64_t)sysconf(_SC_PAGESIZE); }
 
-static uint64_t reserve(uint64_t size, uint64_t alignment) {
+uint64_t spool_reserve(uint64_t size, uint64_t alignment) {
   uint64_t end = LOAD(file_end), start;
   do start = round_up(end, alignment);
   while (!__atomic_compare_exchange_n(&file_end, &end, start + size, true, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE));
@@ -96,7 +95,7 @@ bool spool_find(void) {
   return true;
 }
 
-static int reopen(void) {
+int spool_open(void) {
   int file = file_open(spool.path, O_RDWR);
   return file < 0 && errno == ENOENT && spool_find() ? file_open(spool.path, O_RDWR) : file;
 }
@@ -105,7 +104,7 @@ static int reopen(void) {
 static size_t mapped_size(size_t size) { return round_up(CACHE_LINE + size, page_size()); }
 
 static bool map_more(void *wanted) {
-  int file = reopen();
+  int file = spool_open();
   if (file < 0) return false;
   bool mapped = map_file(file, wanted);
   file_close(file);
@@ -124,7 +123,7 @@ static void *begin_chunk(char *content, enum dp_chunk_type type, size_t size) {
 
 static void *map_chunk(enum dp_chunk_type type, size_t size, uint64_t *offset) {
   struct mapping wanted = {.size = mapped_size(size)};
-  wanted.offset = reserve(wanted.size, page_size());
+  wanted.offset = spool_reserve(wanted.size, page_size());
   if (!files_apart(map_more, &wanted)) {
     uint64_t end = wanted.offset + wanted.size;
     __atomic_compare_exchange_n(&file_end, &end, wanted.offset, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
@@ -159,56 +158,6 @@ void spool_unmap(void *memory, size_t size) {
   madvise((char *)memory - CACHE_LINE, mapped_size(size), MADV_DONTNEED);
 }
 
-/* As much again must stay free: for sealing, and for the program's own output. */
-static bool leaves_room(int file, uint64_t spool_size) {
-  struct statvfs disk;
-  if (fstatvfs(file, &disk) != 0 || disk.f_blocks == 0 || disk.f_bavail * disk.f_frsize > spool_size) return true;
-  errno = ENOSPC;
-  return false;
-}
-
-struct appendix {
-  struct {
-    struct dp_chunk chunk;
-    struct dp_block block;
-  } head;
-  const uint64_t *words;
-};
-
-static bool write_block(void *context) {
-  const struct appendix *appendix = context;
-  size_t head = sizeof appendix->head, bytes = appendix->head.block.words * sizeof *appendix->words;
-  int file = reopen();
-  if (file < 0) return false;
-  uint64_t start = reserve(head + bytes, sizeof *appendix->words);
-  /* The header goes last, so that a kill leaves a gap and not a damaged block. */
-  bool written = leaves_room(file, start + 2 * bytes) && write_all(file, appendix->words, bytes, start + head) &&
-                 write_all(file, &appendix->head, head, start);
-  file_close(file);
-  return written;
-}
-
-bool spool_append(const struct dp_block *block, const uint64_t *words) {
-  GUARDED;
-  if (LOAD(closed)) return false;
-  size_t bytes = block->words * sizeof *words;
-  struct appendix appendix = {{{DP_CHUNK_MAGIC, DP_CHUNK_BLOCK, (uint32_t)(sizeof *block + bytes)}, *block}, words};
-  appendix.head.chunk.check = chunk_check(&appendix.head.chunk);
-  appendix.head.chunk.checksum = sum_words(block, sizeof *block) + sum_words(words, bytes);
-  if (files_apart(write_block, &appendix)) {
-    ADD_SHARED(spool.process->chunks, 1);
-    return true;
-  }
-  if (LOAD(closed)) return false;
-  if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG) {
-    fail(WARNING_STORAGE, "the timeline stops here, and only totals go on: cannot extend %s: %m", spool.path);
-    return false;
-  }
-  ADD_SHARED(spool.process->chunks, 1); /* so that readers miss it */
-  fail("timeline_gap", "the timeline has a gap, and the totals have none: cannot write to %s: %m", spool.path);
-  return true;
-}
-
 void spool_calibrate(void) {
   GUARDED;
   if (__atomic_test_and_set(&calibrating, __ATOMIC_ACQUIRE)) return;
@@ -220,6 +169,7 @@ void spool_calibrate(void) {
 }
 
 void spool_close(void) { PUBLISH(closed, true); }
+bool spool_is_closed(void) { return LOAD(closed); }
 
 /* The system calls are made directly, because ThreadSanitizer takes mmap for a write. */
 static void make_private(const struct mapping *mapping, bool keeps_content) {

@@ -1,4 +1,4 @@
-/* The process's file while it runs: mapped chunks that change in place, and timeline blocks that are appended. */
+/* The process's file while it runs: mapped chunks that change in place, between the blocks of blocks.h. */
 #pragma once
 #include <limits.h>
 
@@ -26,10 +26,13 @@ void *spool_try_map(enum dp_chunk_type type, size_t size);
 void spool_unmap(void *memory, size_t size);
 /* Once only: a small chunk for notes in what is left of the header's page, which needs no more room. */
 void *spool_last_resort(size_t *size);
-/* False if the disk is full. After any other failure only this block is lost, and the next may find its way. */
-bool spool_append(const struct dp_block *block, const uint64_t *words);
+/* Answers the offset of bytes that nobody else will write. */
+uint64_t spool_reserve(uint64_t size, uint64_t alignment);
+/* Only within files_apart. */
+int spool_open(void);
 void spool_calibrate(void);
 /* From now on the file does not grow. */
 void spool_close(void);
+bool spool_is_closed(void);
 /* Plain memory takes the mappings' place. A fork in a signal handler may have interrupted the writer. */
 void spool_forget_in_child(bool is_being_written);

@@ -12,6 +12,7 @@ from tests.support.jobs import (
     both_runtimes,
     finish,
     messages,
+    preloading,
     program,
     region_count,
     started,
@@ -66,6 +67,23 @@ def test_totals_outlive_the_timeline_and_a_kill(tmp_path, compiler, budget):
     assert (region_count(found), found.complete, found.events > 0) == (100_000, False, budget != "0")
     assert found.constructs[0].total_ns > 100_000
     assert "exact" in messages(found, "timeline_cut")
+
+
+def test_blocks_in_a_busy_threads_own_extents_outlive_a_kill(tmp_path):
+    with started([program("long_run.c"), 500_000, 0], tmp_path) as process:
+        sizes = re.findall(r"\.spool\nSize:\s*(\d+)", Path(f"/proc/{process.pid}/smaps").read_text())
+    assert sizes.count("2048") == 1, "the test's folder must be on a local disk"
+    found = summary(tmp_path)
+    assert (region_count(found), found.dropped_events) == (500_000, 0)
+    assert sql(tmp_path / "trace.db", "SELECT sum(events) FROM blocks") == [(found.events,)]
+
+
+def test_a_disk_that_fills_up_between_extents_stops_only_the_timeline(tmp_path):
+    disk = {**preloading("full_disk.c"), "DISK_BYTES": 9 * MB, "OMP_NUM_THREADS": 2, **QUIET}
+    [warning] = warnings_in(record([program("long_run.c"), 500_000, 0], tmp_path, disk, input=""))
+    assert "No space" in warning
+    found = summary(tmp_path)
+    assert (region_count(found), found.events > 500_000, found.dropped_events > 500_000) == (500_000, True, True)
 
 
 @pytest.mark.parametrize("text", SIZES)
