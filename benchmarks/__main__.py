@@ -28,7 +28,9 @@ def main() -> int:
     parser.add_argument(
         "--scale", type=float, default=1, help="multiplies the applications' work and the traces' sizes"
     )
-    parser.add_argument("--baseline", type=Path, help="another release's command, for the section baseline")
+    parser.add_argument(
+        "--baseline", type=Path, help="another release's command, for the sections release and baseline"
+    )
     arguments = parser.parse_args()
     names = [name for chosen in arguments.sections or GROUPS for name in GROUPS.get(chosen, [chosen])]
     if unknown := [name for name in names if name not in SECTIONS]:

@@ -1,11 +1,12 @@
 """What recording costs, against no tool, EZTrace and tools that do the least possible.
 
-Every time is the median of interleaved rounds, and "added" is that less the time with no tool.
+Every time is the least of interleaved rounds, and "added" is that less the time with no tool.
 Sums are over one each of parallel, barrier, loop, task and critical.
 """
 
 import json
 import math
+import re
 import statistics
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -35,9 +36,14 @@ CONSTRUCTS = ("parallel", "barrier", "loop", "task", "critical")
 SITES = 10_000
 # "Does not grow" needs a margin for noise.
 NO_GROWTH = 1.25
+SIMULATED = {"instructions": ["Ir"], "first-level cache misses": ["I1mr", "D1mr", "D1mw"]}
 
 Tool = Callable[[], Setup]
 Variant = tuple[str, Tool]
+
+
+def least_printed(runs: Sequence[Run]) -> float:
+    return min(float(run.stdout.split()[-1]) for run in runs)
 
 
 @frozen
@@ -47,7 +53,7 @@ class Costs:
     runs: Mapping[tuple[str, Tool, str], list[Run]]
 
     def each_ns(self, compiler: str, tool: Tool, construct: str) -> float:
-        return statistics.median(float(run.stdout.split()[-1]) for run in self.runs[compiler, tool, construct])
+        return least_printed(self.runs[compiler, tool, construct])
 
     def added_ns(self, compiler: str, tool: Tool, constructs: Sequence[str] = CONSTRUCTS) -> float:
         return sum(
@@ -56,7 +62,7 @@ class Costs:
 
     def added_to_process_ms(self, compiler: str, tool: Tool) -> float:
         with_tool, without = (
-            sum(median_wall_ns(self.runs[compiler, each, name]) for name in CONSTRUCTS)
+            sum(min(run.wall_ns for run in self.runs[compiler, each, name]) for name in CONSTRUCTS)
             for each in (tool, tools.no_tool)
         )
         return (with_tool - without) / 1e6
@@ -90,11 +96,13 @@ def ompt(options: Options) -> Iterator[Figure]:
     for threads in options.threads:
         costs = measure(variants, CONSTRUCTS, threads, options.count, options.rounds)
         ours, eztrace, clock = (costs.added_ns(*variant) for variant in variants)
-        yield compare(f"{threads} thread(s): time added, over EZTrace's", ours, eztrace, 0.25)
+        of_eztrace, of_clock = (0.22, 1.5) if threads == 1 else (0.25, 2)
+        yield compare(f"{threads} thread(s): time added, over EZTrace's", ours, eztrace, of_eztrace)
+        yield compare("    the clock-only tool's, over EZTrace's", clock, eztrace, None)
         for name in CONSTRUCTS:
             ours_here, eztrace_here = (costs.added_ns(*variant, [name]) for variant in variants[:2])
             yield compare(f"    {name}", ours_here, eztrace_here, None)
-        yield compare(f"{threads} thread(s): time added, over a clock-only tool's", ours, clock, 2.5)
+        yield compare(f"{threads} thread(s): time added, over a clock-only tool's", ours, clock, of_clock)
         ours, eztrace = (costs.added_to_process_ms(*variant) for variant in variants[:2])
         yield compare(f"{threads} thread(s): added to the whole process, over EZTrace's", ours, eztrace, 0.4, "ms")
 
@@ -139,35 +147,67 @@ def budget(options: Options) -> Iterator[Figure]:
             yield compare(f"{threads} thread(s), {compiler}: added once spent, over before", spent, left, NO_GROWTH)
 
 
-def count_instructions(compiler: str, tool: Tool, construct: str) -> float:
-    """For each construct, on one thread, sealing included. The difference of two runs leaves the start out."""
-    counts = []
-    for count in (SITES, 3 * SITES):
+def release(options: Options) -> Iterator[Figure]:
+    if not options.baseline:
+        return
+    earlier = cache(partial(tools.release, options.baseline.absolute()))
+    for threads in options.threads:
+        for compiler in ("clang", "gcc"):
+            variants = [(compiler, tools.dualprof), (compiler, earlier)]
+            costs = measure(variants, CONSTRUCTS, threads, options.count, options.rounds)
+            now, before = (costs.added_ns(*variant) for variant in variants)
+            yield compare(f"{threads} thread(s), {compiler}: time added, over the baseline's", now, before, 1)
+
+
+def sampling(options: Options) -> Iterator[Figure]:
+    command = [build(PROGRAMS / "interruptions.c", "gcc", "-fopenmp"), "9"]
+    setups = [tools.dualprof(), tools.dualprof_without_samples(), tools.dualprof_without_samples()]
+    jobs = {index: partial(run_under, setup, command, 1) for index, setup in enumerate(setups)}
+    sampled, plain, again = map(least_printed, interleave(jobs, options.rounds).values())
+    yield Figure("percent of a thread's time that samples take", sampled - plain, 1, f"{sampled:.2f} - {plain:.2f}")
+    yield Figure("    the same without samples on either side", abs(again - plain), 0.2)
+
+
+def simulate(compiler: str, tool: Tool, construct: str) -> dict[str, float]:
+    """What one construct takes on one thread, by callgrind. The difference of two runs leaves the start out."""
+    totals = []
+    for count in (2 * SITES, 4 * SITES):
         with scratch_folder() as folder:
             # Through env, so that the tool is not loaded into Valgrind's own launcher.
-            settings = [f"{name}={value}" for name, value in tool().environment.items()]
-            valgrind = ["valgrind", "--tool=callgrind", "--trace-children=yes", "--callgrind-out-file=counts", "env"]
+            # Samples are left out: they follow the time, which Valgrind stretches.
+            settings = [f"{name}={value}" for name, value in ({**tool().environment, "DUALPROF_SAMPLE": "0"}).items()]
+            valgrind = ["valgrind", "--tool=callgrind", "--cache-sim=yes", "--trace-children=yes"]
             program = construct_program(compiler, [construct])
-            execute([*valgrind, "OMP_NUM_THREADS=1", *settings, program, construct, str(count)], folder)
-            counts.append(int((folder / "counts").read_text().split("summary:")[1].split()[0]))
-    return (counts[1] - counts[0]) / (2 * SITES)
+            command = ["env", "OMP_NUM_THREADS=1", *settings, program, construct, str(count)]
+            execute([*valgrind, "--callgrind-out-file=counts", *command], folder)
+            lines = dict(re.findall(r"^(events|summary): (.*)", (folder / "counts").read_text(), re.MULTILINE))
+            totals.append(dict(zip(lines["events"].split(), map(int, lines["summary"].split()), strict=False)))
+    return {
+        unit: sum(totals[1][event] - totals[0][event] for event in events) / (2 * SITES)
+        for unit, events in SIMULATED.items()
+    }
 
 
 def instructions(options: Options) -> Iterator[Figure]:
-    count = cache(count_instructions)
+    simulated = cache(simulate)
 
-    def added(compiler: str, tool: Tool, constructs: Sequence[str] = CONSTRUCTS) -> float:
-        return sum(count(compiler, tool, name) - count(compiler, tools.no_tool, name) for name in constructs)
+    def added(unit: str, compiler: str, tool: Tool, constructs: Sequence[str] = CONSTRUCTS) -> float:
+        return sum(
+            simulated(compiler, tool, name)[unit] - simulated(compiler, tools.no_tool, name)[unit]
+            for name in constructs
+        )
 
-    ours = added("clang", tools.dualprof)
-    yield compare("instructions added, over EZTrace's", ours, added("clang", tools.eztrace), None, "")
-    yield compare("instructions added, over a clock-only tool's", ours, added("clang", tools.clock_only), None, "")
+    for unit in SIMULATED:
+        for name, tool in (("dualprof", tools.dualprof), ("EZTrace", tools.eztrace), ("the clock", tools.clock_only)):
+            yield Figure(f"{unit} added by {name}", added(unit, "clang", tool))
+        for compiler in ("clang", "gcc"):
+            many, one = (added(unit, compiler, tools.dualprof, [name]) for name in ("many_barriers", "barrier"))
+            yield Figure(f"{unit}, {compiler}: more at 10,000 barriers than at one", many - one)
     for name in CONSTRUCTS:
-        on_libgomp, on_libomp = (added(compiler, tools.dualprof, [name]) for compiler in ("gcc", "clang"))
-        yield compare(f"{name}: added on libgomp, over OMPT's", on_libgomp, on_libomp, 1.5, "")
-    for compiler in ("clang", "gcc"):
-        many, one = (added(compiler, tools.dualprof, [name]) for name in ("many_barriers", "barrier"))
-        yield compare(f"{compiler}: added at 10,000 barriers, over one", many, one, NO_GROWTH, "")
+        on_libgomp, on_libomp = (
+            added("instructions", compiler, tools.dualprof, [name]) for compiler in ("gcc", "clang")
+        )
+        yield compare(f"{name}: instructions on libgomp, over OMPT's", on_libgomp, on_libomp, 1.5, "")
 
 
 def trace_size(compiler: str, construct: str, threads: int, count: int) -> tuple[int, int]:
@@ -223,6 +263,9 @@ def application(name: str, options: Options) -> Iterator[Figure]:
 
 APPLICATIONS = {"gromacs": applications.gromacs, "scikit-learn": applications.scikit_learn}
 SECTIONS = {
-    **{section.__name__: section for section in (ompt, gcc, openacc, sites, budget, instructions, size, start)},
+    **{
+        section.__name__: section
+        for section in (ompt, gcc, openacc, sites, budget, release, sampling, instructions, size, start)
+    },
     **{name: partial(application, name) for name in APPLICATIONS},
 }

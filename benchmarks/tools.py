@@ -1,6 +1,7 @@
 """dualprof, and the tools that it is measured against."""
 
 from functools import cache
+from pathlib import Path
 
 from benchmarks.support import DUALPROF, PROGRAMS, WORK, Setup, execute, scratch_folder
 from tests.support.toolchains import build
@@ -10,9 +11,19 @@ def no_tool() -> Setup:
     return Setup()
 
 
+def release(command: Path) -> Setup:
+    """With sampling, as `dualprof run` has it."""
+    library = execute([command, "libpath"]).stdout.strip()
+    return Setup({"LD_PRELOAD": library, "DUALPROF_SAMPLE": "on"}, leaves="trace.db")
+
+
 @cache
 def dualprof() -> Setup:
-    return Setup({"LD_PRELOAD": execute([DUALPROF, "libpath"]).stdout.strip()}, leaves="trace.db")
+    return release(DUALPROF)
+
+
+def dualprof_without_samples() -> Setup:
+    return Setup({**dualprof().environment, "DUALPROF_SAMPLE": "off"}, leaves="trace.db")
 
 
 def dualprof_without_budget() -> Setup:
