@@ -1,6 +1,6 @@
-"""GCC's own OpenACC and OpenMP tests behave the same with the library as without. Pass -s for the numbers.
+"""GCC's own OpenACC and OpenMP tests behave the same with the library, sampling at 1 kHz, as without.
 
-Each test takes a fixed sample; with GCC_SUITE=all it takes every test that runs on the host.
+Pass -s for the numbers. Each test takes a fixed sample; with GCC_SUITE=all it takes every test that runs on the host.
 """
 
 import hashlib
@@ -64,7 +64,7 @@ def outcome(case, program, folder, loading, limit_s):
     """The exit status and the lines printed, less numbers and order, which vary with timing. None past the limit."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    environment = {**case.environment, **loading, "DUALPROF_QUIET": 1}
+    environment = {**case.environment, **loading, "DUALPROF_QUIET": 1, "DUALPROF_SAMPLE": "1kHz"}
     try:
         done = execute(
             [*(EMULATOR if case.cross else ()), program],

@@ -7,7 +7,7 @@ import pytest
 from attrs import evolve
 
 from dualprof import capabilities
-from tests.support import duties, openmp
+from tests.support import duties, openmp, sampler
 from tests.support.aarch64 import CROSS, EMULATOR, SYSTEM_ROOT, preloading
 from tests.support.conda import TARGET, install_gcc
 from tests.support.loading import (
@@ -96,6 +96,16 @@ def test_aarch64_floating_point_flags(on_aarch64, tmp_path):
     work = cross_build(tmp_path / "work", duties.PROGRAMS / "rounding.c", "-fopenmp", "-lm")
     assert execute([*EMULATOR, work], tmp_path, on_aarch64).stdout == "0\n"
     assert sorted(counts(summary(tmp_path), "critical").values()) == [9, 30_000]
+
+
+@pytest.mark.parametrize("protection", ["none", "standard"])
+def test_aarch64_call_paths(protection, on_aarch64, tmp_path):
+    flags = ["-fopenmp", "-D_GNU_SOURCE", f"-mbranch-protection={protection}"]
+    work = cross_build(tmp_path / "work", sampler.PROGRAMS / "stacks.c", *flags)
+    execute([*EMULATOR, work], tmp_path, {**on_aarch64, "DUALPROF_SAMPLE": "on"})
+    summary(tmp_path)
+    sampled = sampler.Sampled(tmp_path)
+    assert {name: sampled.paths_to(name) for name in sampler.PLANTED_PATHS} == sampler.PLANTED_PATHS
 
 
 def test_aarch64_library_starts_as_the_sealer(on_aarch64, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from dualprof.model import Kind
 from tests.support.profiling import record
-from tests.support.sampler import MISSING, Sampled, program
+from tests.support.sampler import MISSING, PLANTED_PATHS, Sampled, program
 
 BUILDS = {"gcc": ("gcc",), "clang": ("clang",), "gcc-O0-no-pie": ("gcc", "-O0", "-no-pie")}
 
@@ -19,17 +19,7 @@ def stacks(request, tmp_path_factory):
 
 
 def test_every_path_begins_at_main(stacks):
-    expected = {
-        "in_serial": ("main",),
-        "in_region": ("main", "opener"),
-        "in_nested": ("main", "outer_opener", "inner_opener"),
-        "in_task": ("main", "outer_opener"),
-        "in_thread": ("main", "creator", "thread_body"),
-        "in_handler": ("main", "raiser", "handler"),
-        "in_callback": ("main", "sorter", "compare"),
-        "in_realigned": ("main", "realigner"),
-    }
-    assert {name: stacks.paths_to(name) for name in expected} == {name: {path} for name, path in expected.items()}
+    assert {name: stacks.paths_to(name) for name in PLANTED_PATHS} == PLANTED_PATHS
     assert len(set(stacks.under("in_region")["tid"])) == 2
 
 

@@ -12,6 +12,17 @@ from tests.support.toolchains import ROOT, build
 
 PROGRAMS = ROOT / "tests" / "programs" / "sampler"
 MISSING = "(missing)"
+# Those of stacks.c.
+PLANTED_PATHS = {
+    "in_serial": {("main",)},
+    "in_region": {("main", "opener")},
+    "in_nested": {("main", "outer_opener", "inner_opener")},
+    "in_task": {("main", "outer_opener")},
+    "in_thread": {("main", "creator", "thread_body")},
+    "in_handler": {("main", "raiser", "handler")},
+    "in_callback": {("main", "sorter", "compare")},
+    "in_realigned": {("main", "realigner")},
+}
 _SAMPLE = np.dtype(
     [
         (name, f"u{ffi.sizeof(field.type.item)}", field.type.length)
