@@ -90,8 +90,9 @@ def matching(options: Options) -> Iterator[Figure]:
 
 
 def savings(options: Options) -> Iterator[Figure]:
-    """A saving is held against the gain of the repair, both recorded, since a saving is of the recorded run."""
-    setup = Setup({**tools.dualprof().environment, "OMP_WAIT_POLICY": "passive"})
+    """A saving is held against what the repair gains without the profiler, each from the quickest run."""
+    plain = Setup({"OMP_WAIT_POLICY": "passive"})
+    setup = Setup({**tools.dualprof().environment, **plain.environment})
     for mpi in jobs.MPIS:
         for cause, (kind, limit) in PLANTED.items():
             program = jobs.program("planted.c", mpi, "-fopenmp")
@@ -99,10 +100,15 @@ def savings(options: Options) -> Iterator[Figure]:
                 [launch(mpi, 2, [program, cause, variant], setup, advise=True) for _ in range(options.rounds)]
                 for variant in ("slow", "repaired")
             )
-            gain = statistics.median(_printed(run) for run, _ in slow)
-            gain -= statistics.median(_printed(run) for run, _ in repaired)
-            firsts = [found[0]["saving_ns"] for _, found in slow if found and found[0]["kind"] == kind]
-            saving, left = statistics.median(firsts or [0]), sum(bool(found) for _, found in repaired)
+            before, after = (
+                min(_printed(launch(mpi, 2, [program, cause, variant], plain)[0]) for _ in range(options.rounds))
+                for variant in ("slow", "repaired")
+            )
+            firsts = [
+                (_printed(run), found[0]["saving_ns"]) for run, found in slow if found and found[0]["kind"] == kind
+            ]
+            gain, saving = before - after, min(firsts, default=(0, 0))[1]
+            left = sum(bool(found) for _, found in repaired)
             detail = f"{saving / 1e6:.1f} of {gain / 1e6:.1f} ms"
             yield Figure(f"{mpi}, {cause}: percent off", abs(100 * (ratio(saving, gain) - 1)), limit, detail)
             yield Figure(

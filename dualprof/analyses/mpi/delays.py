@@ -15,7 +15,8 @@ from dualprof.model.rows import mixed, starts_of_runs
 _LEAST_SHARE = 0.002  # of the run; smaller parts of a gain are not told apart
 _LEAST_UNEVENNESS = 0.05  # of the code's own time; less is how cores and their caches differ
 _MOST_TRIES = 4
-_LOOP_NS = 100  # between two calls of a loop, the recording included
+_EVENTS_A_CALL = 5  # two and a transfer, which costs as much as three
+_USUAL_SHARE = 0.995  # of the gaps in a series; a longer one is taken for a disturbance
 _NEAR_TIE = 0.8
 
 
@@ -34,8 +35,9 @@ class Delay:
 
 
 class Trial:
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
+    def __init__(self, graph: Graph, event_ns: float) -> None:
+        """`event_ns` is what recording an event costs."""
+        self._graph, self._recording_ns = graph, _EVENTS_A_CALL * event_ns
         self._model = graph.as_recorded()
         self._outcome = graph.run(self._model)
         self._least_ns = _LEAST_SHARE * (self._outcome.end_ns - int(graph.end.min()))
@@ -72,11 +74,16 @@ class Trial:
         cost = np.where(
             surplus.share > 0, np.minimum(model.cost * (1 - surplus.share) + surplus.copying, model.cost), model.cost
         )
-        gap = model.gap - surplus.share * np.minimum(model.gap, _LOOP_NS)
+        gap = model.gap - surplus.share * np.minimum(model.gap, self._recording_ns / 2)
+        own_ns = surplus.share[self._outcome.calls].sum() * self._recording_ns
         gain = self._try(evolve(model, gap=gap.astype(np.int64), cost=cost.astype(np.int64)))
         touched = np.flatnonzero(surplus.share)
-        weights = np.bincount(surplus.owner[touched], (model.cost - cost + model.gap - gap)[touched])
-        savings, none = _shares(gain, weights), surplus.calls[:0]
+        if self._model is not model:
+            gap = self._model.gap.copy()
+            gap[touched] = np.minimum(gap[touched], np.quantile(gap[touched], _USUAL_SHARE))
+            self._try(evolve(self._model, gap=gap), keeps=True)
+        weights = np.bincount(surplus.owner[touched], (model.cost - cost)[touched])
+        savings, none = _shares(gain - own_ns, weights), surplus.calls[:0]
         for place in np.flatnonzero(savings >= self._least_ns).tolist():
             own = self.place[surplus.calls] == place
             size = float(surplus.bytes[own].mean())
