@@ -5,13 +5,14 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from benchmarks import analysis, experiments, mpi, page, predictions, recording
+from benchmarks import analysis, experiments, mpi, page, predictions, recording, samples
 from benchmarks.support import Options, report
 
 GROUPS = {
     "recording": recording.SECTIONS,
     "analysis": {**analysis.SECTIONS, **page.SECTIONS},
     "predictions": predictions.SECTIONS,
+    "samples": samples.SECTIONS,
     "mpi": mpi.SECTIONS,
     "experiments": experiments.SECTIONS,
 }
