@@ -56,6 +56,7 @@ class CallPath:
     caller: StoredFrame | None = None  # the program's last instruction on it
     is_starting: bool = False  # the thread has not reached the program's code yet
     is_wrapper: bool = False  # ours, called by the program
+    calls_main: bool = False  # the C library's start, so a stripped function that follows is `main`
 
     @property
     def activity(self) -> Activity:
@@ -145,6 +146,7 @@ def _step(outer: CallPath, frame: StoredFrame) -> CallPath:
     if outer.party is Party.MPI:  # It has libraries of all kinds, and callbacks are rare.
         return outer
     if party is Party.PROGRAM:
+        levels = (Level("main"),) if outer.calls_main and not levels[0].function else levels
         is_entry_point = outer is _ROOT and levels[0].function in ("_start", "")
         return CallPath(is_starting=True) if is_entry_point else _enter_program(outer, frame, levels)
     called = outer.caller.code.calls if outer.caller and (outer.party is Party.PROGRAM or outer.is_wrapper) else ""
@@ -170,7 +172,8 @@ def _enter_library(outer: CallPath, frame: StoredFrame, name: str, symbol: str) 
     if is_runtimes or (outer.is_wrapper and name.startswith(("clock_gettime", "omp_", "GOMP_", "GOACC_"))):
         return outer
     if outer.is_starting:  # such as the loader, or `exit`
-        return evolve(outer, party=Party.LANGUAGE, purpose=_purpose(symbol))
+        calls_main = symbol.startswith("__libc_start") or (outer.calls_main and not symbol)
+        return evolve(outer, party=Party.LANGUAGE, purpose=_purpose(symbol), calls_main=calls_main)
     purpose = next((each for each in (outer.purpose, _purpose(name), _purpose(symbol)) if each != Purpose.OTHER), None)
     is_inside = outer.party is Party.LANGUAGE or (outer.is_wrapper and outer.leaf.is_library and not outer.leaf.line)
     frames = outer.frames if is_inside and outer.leaf != CUT else (*outer.frames, _library_frame(name, frame))

@@ -1,9 +1,13 @@
 """Hotspots and their findings, in programs that real compilers build."""
 
 import pytest
+from elftools.elf.elffile import ELFFile
 
 import dualprof
-from tests.support.profiling import record
+from dualprof.reports.exports import FORMATS
+from dualprof.symbols import Binary
+from dualprof.symbols.code import symbolize
+from tests.support.profiling import cli, cli_json, record
 from tests.support.toolchains import ROOT, build, line_of
 
 PROGRAMS = ROOT / "tests" / "programs" / "hotspots"
@@ -34,3 +38,27 @@ def test_the_planted_cause_is_found_at_its_line(kind, scale, compiler, tmp_path)
     findings = sampled([build(source, compiler, "-fopenmp"), scale], tmp_path).advice().findings
     (finding,) = (each for each in findings if each.kind == kind)
     assert line_of(source, "cause") in [place.line for place in (finding, *finding.also)]
+
+
+def test_a_stripped_program_without_constructs_still_says_where_its_time_goes(tmp_path):
+    sampled([build(PROGRAMS / "no_constructs.c", "clang", "-fopenmp", "-lm", "-s")], tmp_path)
+    assert cli_json(tmp_path, "hotspots", "--by", "path")["rows"][0]["path"] == ["main", "sin"]
+    text = " ".join(cli(tmp_path, "advise").stdout.split())
+    assert "Most of main is its calls of sin" in text
+    assert "only the samples show" in text
+    assert "This run is clean" not in text
+    for form in FORMATS:
+        cli(tmp_path, "export", "--to", form, "-o", form)
+    assert "main;sin " in (tmp_path / "collapsed").read_text()
+
+
+def test_the_jump_to_an_imported_function_has_its_name():
+    program = build(PROGRAMS / "no_constructs.c", "clang", "-fopenmp", "-lm", "-s")
+    with ELFFile.load_from_path(program) as elf:
+        stubs = elf.get_section_by_name(".plt")
+        offsets = range(stubs["sh_addr"], stubs["sh_addr"] + stubs["sh_size"], 4)
+    found = symbolize(Binary(str(program), None, program.stat().st_size, program.stat().st_mtime_ns), offsets)[1]
+    assert {level.function for code in found.values() for level in code.levels} == {
+        "sin@plt",
+        "omp_get_max_threads@plt",
+    }

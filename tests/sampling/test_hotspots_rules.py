@@ -10,7 +10,7 @@ from dualprof import DualprofError
 from dualprof.analyses.hotspots import find_hotspots
 from dualprof.analyses.hotspots.stretches import code_during, in_words
 from dualprof.model import Kind
-from dualprof.model.format import SampleFlag
+from dualprof.model.format import SampleFlag, dp
 from tests.support.advice import windows_of
 from tests.support.samples import SampledProgram
 from tests.support.traces import MS, Program, run_of
@@ -113,6 +113,8 @@ def test_idle_time_adds_up_to_the_waiting(program, seed):
     ("stack", "path"),
     [
         ("_start libc/__libc_start_main main:3 f:9", "main f"),
+        ("_start libc/__libc_start_main libc/ : : f:9", "main [app] f"),
+        ("_start libc/__libc_start_main libc/exit libc/ :", "[app]"),
         ("main:3 f:9 ours/x gomp/x ours/x f*:10+g:20", "main f g"),
         ("main:3 f:9 gomp/x *:10+*:11 g:20", "main f g"),
         ("main:3 gomp/x f*:10", "main f"),
@@ -141,6 +143,8 @@ def test_each_moment_has_one_activity(program):
     program.run(main, "main:6 libc/fwrite", 5, kernel=0.8)
     program.sleep(main, "main:6 libc/recv", 6, SampleFlag.AFTER_IO)
     program.sleep(main, "main:7 libc/nanosleep", 8)
+    program.worker(1).until(main.now - 9)
+    program._sample(program.worker(1), "mpi/progress", (), asleep_us=9000, thread=dp.DP_NO_THREAD, tid=99)
     recording = program.recording()
     activity = find_hotspots(recording).activity
     names = ("user", "kernel", "runtime", "mpi", "io", "asleep", "preempted")
