@@ -102,6 +102,8 @@ def test_aarch64_floating_point_flags(on_aarch64, tmp_path):
 def test_aarch64_call_paths(protection, on_aarch64, tmp_path):
     flags = ["-fopenmp", "-D_GNU_SOURCE", f"-mbranch-protection={protection}"]
     work = cross_build(tmp_path / "work", sampler.PROGRAMS / "stacks.c", *flags)
+    # The emulator gives its own age as the program's, and names are stored only if that is right.
+    shutil.copystat(shutil.which(EMULATOR[0]), work)
     execute([*EMULATOR, work], tmp_path, {**on_aarch64, "DUALPROF_SAMPLE": "on"})
     summary(tmp_path)
     sampled = sampler.Sampled(tmp_path)

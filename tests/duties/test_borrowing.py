@@ -54,7 +54,8 @@ def test_the_timeline_goes_on_after_a_passing_failure_which_is_named(tmp_path):
     assert "Too many open files" in messages(found, "timeline_gap")
     assert (sum(counts(found, "critical").values()), found.timeline_end_ns) == (900_000, found.wall_ns)
     assert 600_000 < found.dropped_events < 945_000  # an extent that is mapped already takes some
-    assert (WholeTimeline(tmp_path).spans.kind == Kind.CRITICAL).sum() == pytest.approx(600_000, rel=0.03)
+    kept = (WholeTimeline(tmp_path).spans.kind == Kind.CRITICAL).sum()
+    assert kept == pytest.approx(900_000 - found.dropped_events / 3, rel=0.001)
 
 
 @both_runtimes
