@@ -7,6 +7,7 @@ from attrs import astuple, evolve
 from dualprof.analyses.constructs import CallerRow, Construct, as_written
 from dualprof.analyses.ranks import METRICS, Ranks
 from dualprof.analyses.summary import Summary
+from dualprof.model import NOWHERE
 from dualprof.model.offload import CUDA
 from dualprof.quoting import suggestion
 from dualprof.reports.advice import print_efficiency, print_top_findings
@@ -116,7 +117,8 @@ def _figures(row: Construct | CallerRow, wall_ns: int) -> list[Cell]:
     times = duration(row.part_of(wall_ns)), percent(row.share), duration(row.total_ns), duration(row.wait_ns)
     directive = row.directive if isinstance(row, Construct) else None
     via = f" via {evolve(directive, function=None) if directive.line else directive.function}" if directive else ""
-    return [f"{row.count:,}", *times, shortened(f"{row.location}{via}", 70)]
+    is_range_alone = isinstance(row, CallerRow) and row.name and row.location == NOWHERE
+    return [f"{row.count:,}", *times, "" if is_range_alone else shortened(f"{row.location}{via}", 70)]
 
 
 def _print_constructs(terminal: Terminal, constructs: Sequence[Construct], wall_ns: int, top: int) -> None:

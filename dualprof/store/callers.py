@@ -63,7 +63,8 @@ def with_callers(processes: Sequence[Process]) -> list[Process]:
     wanted = [each for each in uses.values() if _may_have_callers(processes, each)]
     if not wanted:
         return list(processes)
-    trees, _ = read_frames(processes)
+    # One process's samples are named in the same go, which saves reading the debug information again for them.
+    trees, _ = read_frames(processes, only_callers=len(processes) > 1)
     sites = [dict(process.sites) for process in processes]
     for each in wanted:
         for use, site in zip(each, _split(processes, trees, each), strict=True):
@@ -81,7 +82,7 @@ def _read_links(connection: sqlite3.Connection, row: int) -> tuple[dict[int, _Li
     if not rows:
         return {}, {}
     paths: dict[int, int] = {}
-    for number, frame in read_tree(connection, row).items():
+    for number, frame in read_tree(connection, row, only_callers=True).items():
         paths[number] = hash((paths.get(frame.parent, 0), frame.offset))
     sites = {number: rest for number, *rest in rows_of(connection, "sites", row, "id offset parent")}
     links = {site: _Link(at, around, paths.get(at, 0), sites[site][0]) for site, at, around in rows if site in sites}

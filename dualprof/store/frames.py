@@ -19,12 +19,18 @@ from dualprof.model.format import Owner
 from dualprof.progress import track
 from dualprof.store.database import connect, typed_columns
 from dualprof.store.locations import key_of, read_binaries, shown, why_no_lines
-from dualprof.store.processes import optional_rows_of
+from dualprof.store.processes import has_table, optional_rows_of
 from dualprof.symbols import Binary, State
 from dualprof.symbols.code import Code, Level, level_of, symbolize
 from dualprof.symbols.libraries import Party, party_of_module
 
 _CACHE = "CREATE TABLE IF NOT EXISTS code (binary, offset, state, value, PRIMARY KEY (binary, offset)) WITHOUT ROWID"
+_COLUMNS = "id parent owner module offset"
+_ABOVE_CALLERS = f"""
+    WITH RECURSIVE wanted(number) AS (
+        SELECT frame FROM callers WHERE process = ?1
+        UNION SELECT parent FROM frames JOIN wanted ON process = ?1 AND id = number
+    ) SELECT {typed_columns(_COLUMNS)} FROM frames WHERE process = ?1 AND id IN wanted"""
 _PARTIES = {Owner.OF_RUNTIME: Party.RUNTIME, Owner.OF_PROFILER: Party.PROFILER, Owner.OF_SYSTEM: Party.LANGUAGE}
 _UNNAMED = (Party.RUNTIME, Party.PROFILER)
 _Answers = dict[int, tuple[State, Code]]
@@ -43,13 +49,15 @@ class StoredFrame(NamedTuple):
         return os.path.basename(shown(self.binary.path)) if self.binary else None
 
 
-def read_tree(connection: sqlite3.Connection, row: int) -> dict[int, StoredFrame]:
+def read_tree(connection: sqlite3.Connection, row: int, *, only_callers: bool = False) -> dict[int, StoredFrame]:
     """By number, parents first, and as yet without their code."""
     binaries, tree = read_binaries(connection, row), dict[int, StoredFrame]()
     parties = {number: party_of_module(binary.path) for number, binary in binaries.items()}
-    for number, parent, owner, module, offset in sorted(
-        optional_rows_of(connection, "frames", row, "id parent owner module offset")
-    ):
+    if only_callers and has_table(connection, "callers"):
+        rows = connection.execute(_ABOVE_CALLERS, (row,)).fetchall()
+    else:
+        rows = optional_rows_of(connection, "frames", row, _COLUMNS)
+    for number, parent, owner, module, offset in sorted(rows):
         party = _PARTIES.get(owner) or parties.get(module, Party.PROGRAM)
         tree[number] = StoredFrame(parent, owner, offset, binaries.get(module), party)
     return tree
@@ -82,10 +90,10 @@ class Names(NamedTuple):
 
 
 def read_frames(
-    processes: Sequence[Process], names: Names | None = None
+    processes: Sequence[Process], names: Names | None = None, *, only_callers: bool = False
 ) -> tuple[list[dict[int, StoredFrame]], list[Notice]]:
     """Each process's tree. Without `names` all are resolved here and together, since ranks share their binaries."""
-    trees, addresses = read_trees(processes)
+    trees, addresses = read_trees(processes, only_callers=only_callers)
     codes, notices = names or name_code(addresses, processes)
     named = [
         {number: StoredFrame(*at[:-1], codes.get((at.binary, at.offset), at.code)) for number, at in tree.items()}
@@ -94,12 +102,14 @@ def read_frames(
     return named, notices
 
 
-def read_trees(processes: Sequence[Process]) -> tuple[list[dict[int, StoredFrame]], Addresses]:
+def read_trees(
+    processes: Sequence[Process], *, only_callers: bool = False
+) -> tuple[list[dict[int, StoredFrame]], Addresses]:
     trees, addresses = [], Addresses()
     for database, own in groupby(processes, lambda process: process.database):
         with connect(Path(database)) as connection:
             for process in own:
-                trees.append(read_tree(connection, process.row))
+                trees.append(read_tree(connection, process.row, only_callers=only_callers))
                 addresses.add(trees[-1])
                 binaries = read_binaries(connection, process.row)
                 symbols = optional_rows_of(connection, "functions", process.row, "module offset size t:name")

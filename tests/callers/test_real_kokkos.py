@@ -16,7 +16,7 @@ KERNELS = {(line_of(SOURCE, label), label): count for label, count in {"fill": 1
 
 
 def debians_source(folder):
-    """With lists of its own, so that the system's need not name sources."""
+    """Debian has it as a part of Trilinos. The system's lists may name no sources, so this has its own."""
     listing = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI) $(RELEASE)"]
     archive = re.search(r"^\S+/debian/? [a-z]+$", execute(listing, folder).stdout, re.MULTILINE)[0]
     (folder / "lists" / "partial").mkdir(parents=True)
@@ -24,10 +24,10 @@ def debians_source(folder):
     places = {"Etc::SourceList": "sources.list", "Etc::SourceParts": "none", "State::Lists": "lists", "Cache": "lists"}
     apt = ["apt-get", *(f"-oDir::{key}={folder / name}" for key, name in places.items())]
     execute([*apt, "update"], folder, timeout=600)
-    execute([*apt, "source", "--download-only", "kokkos"], folder, timeout=600)
-    (folder / "source").mkdir()
-    execute(["tar", "-xf", *folder.glob("kokkos_*.orig.tar.*z"), "--strip-components=1", "-C", "source"], folder)
-    return folder / "source"
+    execute([*apt, "source", "--download-only", "trilinos"], folder, timeout=600)
+    [tarball] = folder.glob("trilinos_*.orig.tar.*z")
+    execute(["tar", "-xf", tarball, "--strip-components=2", "--wildcards", "*/packages/kokkos/*"], folder, timeout=600)
+    return folder / "kokkos"
 
 
 @pytest.fixture(scope="module")
@@ -38,12 +38,16 @@ def kokkos(tmp_path_factory):
         "Kokkos_ENABLE_OPENMP": "ON",
         "CMAKE_CXX_STANDARD": 17,
         "CMAKE_BUILD_TYPE": "Release",
-        "CMAKE_CXX_FLAGS_RELEASE": "-O1 -ffunction-sections",
+        "CMAKE_CXX_FLAGS_RELEASE": "-O0 -ffunction-sections",
         "CMAKE_POSITION_INDEPENDENT_CODE": "ON",
         "CMAKE_INSTALL_PREFIX": folder,
         "CMAKE_INSTALL_LIBDIR": "lib",
     }
-    execute(["cmake", "-S", source, "-B", "build", *(f"-D{key}={value}" for key, value in settings.items())], folder)
+    execute(
+        ["cmake", "-S", source, "-B", "build", *(f"-D{key}={value}" for key, value in settings.items())],
+        folder,
+        timeout=600,
+    )
     execute(["cmake", "--build", "build", "--target", "install"], folder, timeout=1500)
     archive = folder / "lib" / "libkokkoscore.a"
     whole = ["-Wl,--whole-archive", archive, "-Wl,--no-whole-archive"]

@@ -1,5 +1,7 @@
 """Constructs that several places or template instantiations share."""
 
+import random
+from collections import Counter
 from functools import partial
 
 import pytest
@@ -7,7 +9,7 @@ import pytest
 import dualprof
 from tests.support.callers import PASSIVE, PROGRAMS, callers, program
 from tests.support.profiling import cli, cli_json, record, summary
-from tests.support.toolchains import line_of
+from tests.support.toolchains import build, line_of
 
 in_templates, in_wrappers = (partial(line_of, PROGRAMS / name) for name in ("templates.cpp", "wrappers.c"))
 DIRECTIVE = line_of(PROGRAMS / "loops.hpp", "directive")
@@ -28,9 +30,9 @@ def templates(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("build", [("gcc",), ("gcc", "-O0"), ("clang",)], ids="".join)
-def test_a_template_is_split_by_the_lines_that_use_it(build, tmp_path):
-    record([program("templates.cpp", *build)], tmp_path, PASSIVE)
+@pytest.mark.parametrize("how", [("gcc",), ("gcc", "-O0"), ("clang",)], ids="".join)
+def test_a_template_is_split_by_the_lines_that_use_it(how, tmp_path):
+    record([program("templates.cpp", *how)], tmp_path, PASSIVE)
     assert callers(summary(tmp_path), DIRECTIVE) == SPLIT
     finding = imbalance(tmp_path)
     assert (finding.file, finding.line, finding.function) == (str(PROGRAMS / "templates.cpp"), UNEVEN, "main")
@@ -98,3 +100,31 @@ def test_callers_outlive_the_program(tmp_path):
     assert callers(summary(tmp_path)) == SPLIT
     copy.unlink()
     assert callers(summary(tmp_path)) == SPLIT
+
+
+@pytest.mark.parametrize(("seed", "compiler"), [(1, "gcc"), (2, "clang")])
+def test_random_call_graphs_have_exact_counts(seed, compiler, tmp_path):
+    """Function 0 holds the region, and the others call those before them. The compiler inlines what it likes."""
+    chance, calls = random.Random(seed), {}
+    lines = ["volatile int sink;", "static void f0(void) {", "#pragma omp parallel num_threads(2)", "sink = 0;", "}"]
+    for number in range(1, 7):
+        lines.append(f"static void f{number}(void) {{")
+        calls[number] = []
+        for callee in (0, *chance.choices(range(number), k=2), number - 1):
+            times = chance.randint(1, 2)
+            lines += [f"for (volatile int i = 0; i < {times}; i++)", f"f{callee}();", f"sink = {len(lines)};"]
+            calls[number].append((callee, times, len(lines) - 1))
+        lines.append("}")
+    (tmp_path / "graph.c").write_text("\n".join([*lines, "int main(void) { f6(); return 0; }\n"]))
+    runs, expected = Counter({6: 1}), Counter()
+    for number in reversed(calls):
+        for callee, times, line in calls[number]:
+            runs[callee] += runs[number] * times
+            expected[line, None] += runs[number] * times * (callee == 0)
+    record([build(tmp_path / "graph.c", compiler, "-fopenmp")], tmp_path, {**PASSIVE, "OMP_THREAD_LIMIT": 1})
+    assert callers(summary(tmp_path)) == +expected
+
+
+def test_processes_add_up(tmp_path):
+    record(["sh", "-c", '"$0" && "$0"', program("templates.cpp")], tmp_path, {**PASSIVE, "DUALPROF_RUN": "both"})
+    assert callers(summary(tmp_path)) == {key: 2 * count for key, count in SPLIT.items()}

@@ -59,6 +59,8 @@ def _spares_some(losses: Counter[Location], sizes: Counter[Location]) -> bool:
 def about_callers(processes: Sequence[Process], causes: Sequence[tuple[int, Cause]]) -> str:
     """What the finding's own place leaves unsaid: the directive, or the callers. It follows a sentence."""
     index, lead = causes[0]
+    if lead.load != "active":  # It concerns the code between constructs.
+        return ""
     if lead.at_caller:
         at = processes[index].site(lead.site).location
         return f" The directive is {place(at)}{f', in {at.function}' * bool(at.line and at.function)}."
