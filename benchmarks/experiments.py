@@ -5,17 +5,17 @@ import multiprocessing
 import os
 import random
 import statistics
-import subprocess
 import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
+import dualprof
 from benchmarks.support import (
     DUALPROF,
     Command,
     Figure,
-    NotMeasuredError,
     Options,
     execute,
     interleave,
@@ -53,32 +53,24 @@ def _busy_neighbour() -> Iterator[None]:
             worker.kill()
 
 
-def gate(options: Options) -> Iterator[Figure]:
+def gate(source: str, name: str, size: int, options: Options) -> Iterator[Figure]:
     """Each group is recorded whole before the next, so a change of load may fall on one side alone."""
-    programs = {
-        "computes": ([program("tunable.c"), "even"], 20),
-        "sleeps": ([program("shapes.c"), "few_static"], 8),
-    }
-    for name, (command, usual) in programs.items():
-        failures, noises, size = Counter[tuple[str, int]](), [], usual * options.scale
-        for _ in range(TRIES):
-            with scratch_folder() as folder:
-                with _busy_neighbour():
-                    for side, own in (("same", size), ("base", size), ("loss", 1.15 * size)):
-                        run = [DUALPROF, "run", "--repeat", str(REPEATS), "-o", f"{side}.db", *command, f"{own:g}"]
-                        execute(run, folder)
-                for side, limit in ((side, limit) for side in ("same", "loss") for limit in LIMITS_PERCENT):
-                    diff = [DUALPROF, "diff", "base.db", f"{side}.db", "--fail-above", str(limit), "--format", "json"]
-                    done = subprocess.run(diff, cwd=folder, capture_output=True, text=True, check=False)
-                    if done.returncode not in (0, 1):
-                        raise NotMeasuredError(done.stderr.strip())
-                    failures[side, limit] += done.returncode
-                    noises.append(json.loads(done.stdout)["noise"])
-        detail = f"of {TRIES}; {REPEATS} repeats a side, which differ by {statistics.median(noises):.1%}"
-        for limit in LIMITS_PERCENT:
-            at = f"{name}, gate at {limit}%"
-            yield Figure(f"{at}: false alarms", failures["same", limit], MOST_ERRORS, detail)
-            yield Figure(f"{at}: losses of 15% missed", TRIES - failures["loss", limit], MOST_ERRORS, detail)
+    failures, noises = Counter[tuple[str, int]](), []
+    for _ in range(TRIES):
+        with scratch_folder() as folder:
+            with _busy_neighbour():
+                for side, factor in (("same", 1), ("base", 1), ("loss", 1.15)):
+                    command = [program(source), name, f"{factor * size * options.scale:g}"]
+                    execute([DUALPROF, "run", "--repeat", str(REPEATS), "-o", f"{side}.db", *command], folder)
+            base = dualprof.open(folder / "base.db").group()
+            for side in ("same", "loss"):
+                diff = dualprof.diff(base, dualprof.open(folder / f"{side}.db").group())
+                failures.update((side, limit) for limit in LIMITS_PERCENT if diff.above(limit))
+                noises.append(diff.noise)
+    detail = f"of {TRIES}; {REPEATS} repeats a side, which differ by {statistics.median(noises):.1%}"
+    for limit in LIMITS_PERCENT:
+        yield Figure(f"gate at {limit}%: false alarms", failures["same", limit], MOST_ERRORS, detail)
+        yield Figure(f"gate at {limit}%: losses of 15% missed", TRIES - failures["loss", limit], MOST_ERRORS, detail)
 
 
 def forecasts(options: Options) -> Iterator[Figure]:
@@ -134,4 +126,10 @@ def tune_nothing(options: Options) -> Iterator[Figure]:
     )
 
 
-SECTIONS = {"gate": gate, "forecasts": forecasts, "tune_faults": tune_faults, "tune_nothing": tune_nothing}
+SECTIONS = {
+    "gate_computing": partial(gate, "tunable.c", "even", 20),
+    "gate_sleeping": partial(gate, "shapes.c", "few_static", 8),
+    "forecasts": forecasts,
+    "tune_faults": tune_faults,
+    "tune_nothing": tune_nothing,
+}

@@ -63,7 +63,8 @@ def tune(runner: Runner) -> Tuning:
     try:
         first = runner.run({})
     except OutOfBudgetError:
-        raise DualprofError(f"the program did not end within the budget of {duration(runner.budget_ns)}") from None
+        late = f"the program did not end within the budget of {duration(runner.budget_ns)}"
+        raise DualprofError(f"{late}; it must run {_LEAST_RUNS} times at least, so give it a shorter input") from None
     if first.failure:
         raise DualprofError(f"without any setting, the program {first.failure}")
     runner.say(f"it takes {duration(first.wall_ns)}; recording one run, to choose settings by")
