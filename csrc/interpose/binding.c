@@ -94,7 +94,7 @@ void *binding_stub(const struct hook *hook, const char *name, void *target, cons
   for (size_t i = 0; i < binding_count; i++) {
     const struct binding *known = &hook_bindings[i];
     if (known->target == target && known->runtime == fresh.runtime && known->destination == fresh.destination &&
-        strcmp(known->entry.name, name) == 0) {
+        known->before == fresh.before && strcmp(known->entry.name, name) == 0) {
       return (void *)(hook_stubs + i * STUB_SIZE);
     }
   }
