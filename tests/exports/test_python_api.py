@@ -106,7 +106,7 @@ def test_the_documented_python_runs(recorded, tmp_path, monkeypatch, capsys):
 
 def test_the_documented_queries_find_rows(recorded):
     for sql in examples("query.md", "sql"):
-        assert any(list(recorded(name)[0].query(sql)) for name in ("gcc", "queues")), sql
+        assert any(list(recorded(name)[0].query(sql)) for name in ("gcc", "queues", "only_samples")), sql
 
 
 def test_the_documented_commands_run(recorded, tmp_path, monkeypatch):

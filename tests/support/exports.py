@@ -14,6 +14,8 @@ from tests.support.profiling import LIBRARY, execute, record
 from tests.support.toolchains import ROOT, build
 
 MIXED = ROOT / "tests" / "programs" / "exports" / "mixed.c"
+NO_CONSTRUCTS = ROOT / "tests" / "programs" / "hotspots" / "no_constructs.c"
+SAMPLED = {"DUALPROF_SAMPLE": "on"}
 
 
 def _mixed(folder, compiler, *arguments, environment=None, status=0):
@@ -28,16 +30,17 @@ def _ranks(folder):
 RECORDERS = {
     "gcc": lambda folder: _mixed(folder, "gcc"),
     "clang": lambda folder: _mixed(folder, "clang"),
-    "long": lambda folder: _mixed(folder, "clang", 400),
+    "long": lambda folder: _mixed(folder, "clang", 400, environment=SAMPLED),
     "killed": lambda folder: _mixed(folder, "clang", 3, "kill", status=-signal.SIGKILL),
     "totals_only": lambda folder: _mixed(folder, "gcc", environment={"DUALPROF_MAX_SIZE": 0}),
     "ranks": _ranks,
+    "only_samples": lambda folder: record([build(NO_CONSTRUCTS, "clang", "-fopenmp", "-lm")], folder, SAMPLED),
     "target": lambda folder: record([offload.clang_program("solver_omp.c"), 1024], folder),
     "queues": lambda folder: record([offload.nvptx_program("queues_acc.c"), 64], folder, offload.standin_environment()),
     "device_times": lambda folder: offload.play("ompt", "tracing", {"LD_PRELOAD": LIBRARY}, cwd=folder),
     "named_queues": lambda folder: offload.play("acc", "nvidia", {"LD_PRELOAD": LIBRARY}, cwd=folder),
 }
-WHOLE = [name for name in RECORDERS if name not in ("long", "totals_only")]
+WHOLE = [name for name in RECORDERS if name not in ("long", "totals_only", "only_samples")]
 _recorded = {}
 
 
