@@ -11,6 +11,23 @@ export function groupsOf(items, keyOf) {
   return [...groups];
 }
 
+/** With all its fields from the start, since there may be a hundred thousand. */
+function newNode(parent, line) {
+  const { function: called, place } = line;
+  return {
+    parent,
+    children: [],
+    line,
+    function: called,
+    place,
+    isOutermost: null,
+    self: NaN,
+    kernel: NaN,
+    idle: NaN,
+    total: NaN,
+  };
+}
+
 export async function readProfile() {
   const data = await unpack("profile");
   const functions = data.functions.map(([name, module, isLibrary]) => ({ name, module, isLibrary }));
@@ -19,27 +36,28 @@ export async function readProfile() {
   const nodes = [];
   data.columns.parent.forEach((parent, index) => {
     const line = lines[data.columns.line[index]];
-    nodes.push({ parent: nodes[parent], children: [], line, function: line.function, place: line.place });
+    nodes.push(newNode(nodes[parent], line));
     (nodes[parent] ?? root).children.push(nodes[index]);
   });
-  for (const key of ["function", "line", "place"]) markOutermost(root, key);
+  markOutermost(root);
   const sites = data.sites.map(([kind, name, place]) => ({ kind, name, place }));
   return { ...data, nodes, roots: root.children, sites };
 }
 
 /** In a recursion, a total counts only the outermost call. */
-function markOutermost(root, key) {
-  const open = new Set();
+function markOutermost(root) {
+  const open = new Map(); // how often each function, line and place is on the path
+  const count = (key, step) => open.set(key, (open.get(key) ?? 0) + step).get(key);
   const stack = [...root.children];
   while (stack.length) {
     const node = stack.pop();
-    if (node.closes) {
-      open.delete(node.closes[key]);
-      continue;
-    }
-    (node.isOutermost ??= {})[key] = !open.has(node[key]);
-    if (node.isOutermost[key]) stack.push({ closes: node });
-    open.add(node[key]);
+    const step = node.isOutermost ? -1 : 1; // Each is on the stack twice: to be entered, and to be left.
+    const called = count(node.function, step);
+    const line = count(node.line, step);
+    const place = count(node.place, step);
+    if (node.isOutermost) continue;
+    node.isOutermost = { function: called === 1, line: line === 1, place: place === 1 };
+    stack.push(node);
     for (const child of node.children) stack.push(child);
   }
 }
@@ -51,7 +69,8 @@ export function weigh(profile, isInside, start = -Infinity, end = Infinity) {
   const [from, to] = [start / profile.step, end / profile.step];
   for (const node of nodes) node.self = node.kernel = node.idle = node.total = 0;
   for (let context = 0, last = 0; context < columns.node.length; context++) {
-    const [node, first] = [nodes[columns.node[context]], last];
+    const node = nodes[columns.node[context]];
+    const first = last;
     last += columns.cells[context];
     for (let cell = first; cell < last && counts[columns.scope[context]]; cell++) {
       const overlap = Math.max(Math.min(columns.step[cell] + 1, to) - Math.max(columns.step[cell], from), 0);

@@ -23,7 +23,8 @@ export function paintRow(context, view, row) {
   let pixel = null;
   const flush = () => pixel && draw(pixel.bar, pixel.x, 1, clamp(pixel.covered, FAINTEST, 1));
   for (let i = firstFrom(bars, row, view.start); i < row.last && bars.start[i] <= view.end; i++) {
-    const [from, to] = [view.xOf(bars.start[i]), view.xOf(endOf(bars, i))];
+    const from = view.xOf(bars.start[i]);
+    const to = view.xOf(endOf(bars, i));
     const left = Math.max(Math.floor(from), view.gutter);
     if (to - from >= 1) {
       const width = Math.min(Math.floor(to), view.width) - left;

@@ -37,7 +37,10 @@ export const inkOn = (theme, tone) =>
   PALE_TONES.includes(tone) ? theme.text : tone === "waiting" ? "#1b2230" : "#fff";
 
 export function showLegend(data) {
-  const tones = new Set(Array.from(data.bars.state, (_, i) => toneOf(data, i)));
+  const { label, state } = data.bars;
+  const examples = new Map();
+  for (let i = 0; i < label.length; i++) examples.set(label[i] * STATES.length + state[i], i);
+  const tones = new Set([...examples.values()].map((i) => toneOf(data, i)));
   const occurs = ({ tone }, state) => tones.has(tone) || data.lanes.some((lane) => lane.shares[state]?.some(Boolean));
   for (const { tone, name } of [...STATES, ...OTHER_KEYS].filter(occurs)) {
     const key = element("i", { className: "key", style: `background: var(--${tone})` });

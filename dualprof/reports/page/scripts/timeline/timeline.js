@@ -84,7 +84,13 @@ export async function showTimeline() {
   byId("pin").addEventListener("click", () => pin(view, !byId("timeline").classList.contains("pinned")));
   byId("lanes").addEventListener("scroll", () => view.redraw());
   addEventListener("scroll", () => (view.pointer = null));
-  new ResizeObserver(() => requestAnimationFrame(() => (view.resize(), keepClear()))).observe(byId("timeline"));
+  const fit = () => {
+    const { clientWidth, clientHeight } = byId("lanes");
+    if (clientWidth !== view.width || clientHeight !== view.height) view.resize();
+    keepClear();
+  };
+  new ResizeObserver(() => requestAnimationFrame(fit)).observe(byId("timeline"));
+  addEventListener("resize", () => view.resize());
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => view.resize());
   view.draw();
 }

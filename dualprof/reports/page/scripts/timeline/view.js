@@ -71,13 +71,15 @@ export class View {
     canvas.style.height = "0";
     [this.width, this.height, this.ratio] = [byId("lanes").clientWidth, byId("lanes").clientHeight, devicePixelRatio];
     this.plot = Math.max(this.width - this.gutter, 1);
-    [canvas.width, canvas.height] = [Math.round(this.width * this.ratio), Math.round(this.height * this.ratio)];
     canvas.style.height = `${this.height}px`;
-    this.draw();
+    this.redraw();
   }
 
   draw() {
-    const { start, end, cursor, pointer } = this;
+    cancelAnimationFrame(this.frame);
+    const { canvas, start, end, cursor, pointer } = this;
+    const [width, height] = [this.width, this.height].map((size) => Math.round(size * this.ratio));
+    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     this.scroll = byId("lanes").scrollTop;
     paint(this);
     byId("view").textContent = `${stretch(start, end)} (${duration(end - start)})`;
