@@ -17,6 +17,7 @@ _ENVIRONMENT = {"OMP_MAX_ACTIVE_LEVELS": "4", "OMP_STACKSIZE": "4M", "OMP_WAIT_P
 _REMARKS = {"not_observable", "shared_core", "on_host", "hold_times", "extrapolated", "threads_not_sampled"}
 # Only with one of these may a count be too low. None may ever be too high.
 _ADMITS_LOST_COUNTS = {"totals_lost"}
+_ADMITS_LOST_SAMPLES = {"samples_lost", "lost_samples"}
 
 
 def recording_of(seed):
@@ -72,7 +73,7 @@ def _trace_faults(program, path, said):
     if len(summaries) != 1:
         return [f"trace: {len(summaries)} runs"]
     (summary,) = summaries
-    fitting = _REMARKS | program.may_warn
+    fitting = _REMARKS | program.may_warn | (_ADMITS_LOST_SAMPLES if "storage" in program.may_warn else set())
     faults = [f"warning {each.code}: {each.message}" for each in summary.warnings if each.code not in fitting]
     return faults + _count_faults(program, summary)
 
