@@ -76,6 +76,13 @@ def test_a_job_that_can_go_on_is_no_deadlock(tmp_path, arguments, waits, notes):
     assert (found.deadlock, warning_codes(found)) == (None, notes)
 
 
+def test_sends_that_mpi_might_have_buffered_are_no_sure_deadlock_once_killed(tmp_path):
+    with stuck("openmpi", tmp_path, "sends"):
+        status_once(tmp_path, lambda status: all(waits_for(status)))
+    dead = status_once(tmp_path, lambda status: not any(process.alive for process in status.processes))
+    assert (dead.deadlock, warning_codes(dead)) == (None, {"possible_deadlock"})
+
+
 def test_a_rank_that_polls_may_give_up(tmp_path):
     with stuck("openmpi", tmp_path, "poll"):
         found = status_once(

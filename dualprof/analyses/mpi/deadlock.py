@@ -42,8 +42,12 @@ def find_standstill(processes: Sequence[Process], now: Callable[[Process], int],
             if world.has_finalized(rank) or not _may_send_meanwhile(process, still[rank]):
                 sure[rank] = needs[rank]
         circles += (found := _circles(sure))
-        if not found and (likely := _circles(needs)):
+        possible = {rank: [[need.ranks for need in each.needs] for each in own] for rank, own in still.items()}
+        if not found and (likely := _circles(possible)):
             why = "MPI_THREAD_MULTIPLE lets another thread of theirs end it"
+            why = (
+                why if _circles(needs) else "MPI might yet have finished a call of theirs, such as a small send, alone"
+            )
             message = f"{named_ranks(sorted(likely[0]))} wait in a circle, which may be no deadlock: {why}"
             notices.append(Notice("possible_deadlock", message))
         notices += _mismatches(world, still)
