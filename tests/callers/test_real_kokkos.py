@@ -75,7 +75,9 @@ def test_three_kernels_show_by_label_and_line(kokkos, level, library, tmp_path):
 def test_the_users_tool_keeps_working(kokkos, tmp_path):
     found, output = unchanged_run([kernels(kokkos, "-O2"), f"--kokkos-tools-library={tool()}"], tmp_path)
     assert output.count("tool: smooth begins") == 5
-    assert labelled(found) == KERNELS
+    # It watches fences and no reductions, so a callback for those would show it more fences.
+    assert labelled(found) == {key: count for key, count in KERNELS.items() if key[1] != "add"}
+    assert callers(found)[line_of(SOURCE, "add"), None] == 2
 
 
 def test_the_programs_callbacks_keep_working(kokkos, tmp_path):
