@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.callers import PASSIVE, PROGRAMS, callers, program, tool, unchanged_run
-from tests.support.profiling import LIBRARY, record, summary, warning_codes
+from tests.support.profiling import LIBRARY, cli, record, summary, warning_codes
 from tests.support.toolchains import line_of
 
 FILL, SMOOTH = (line_of(PROGRAMS / "labelled.cpp", marker) for marker in ("fill", "smooth"))
@@ -23,6 +23,12 @@ def test_kernels_carry_their_labels(build, tmp_path):
     finding = next(finding for finding in found.findings if finding.kind == "imbalance")
     assert (finding.line, finding.name) == (SMOOTH, "smooth")
     assert "Kokkos::Dynamic" in finding.fix
+
+
+def test_the_page_shows_a_kernel_at_its_line(tmp_path):
+    run(tmp_path, ())
+    cli(tmp_path, "report")
+    assert f"labelled.cpp:{SMOOTH}&amp;kind=parallel&amp;name=smooth" in (tmp_path / "report.html").read_text()
 
 
 @pytest.mark.parametrize("way", ["KOKKOS_TOOLS_LIBS", "KOKKOS_PROFILE_LIBRARY", "argument"])
