@@ -3,12 +3,13 @@
 import json
 import math
 import shutil
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-from benchmarks import tools
+from benchmarks import applications, tools
 from benchmarks.recording import construct_program
 from benchmarks.support import DUALPROF, PROGRAMS, Figure, Options, Run, execute, interleave, scratch_folder
 from tests.support.cluster import local_cluster
@@ -51,6 +52,17 @@ def summarize(options: Options) -> Iterator[Figure]:
         yield Figure("seconds for a small trace", seconds(execute([DUALPROF, "summarize"], folder)), 1)
 
 
+def application_size(options: Options) -> Iterator[Figure]:
+    """As `dualprof run` records it, so with samples."""
+    with scratch_folder() as folder:
+        execute([DUALPROF, "run", "--", *applications.gromacs(options.scale, 2)], folder)
+        size = (folder / "trace.db").stat().st_size
+        with closing(sqlite3.connect(folder / "trace.db")) as trace:
+            in_blocks, events = trace.execute("SELECT sum(length(words)), sum(events) FROM blocks").fetchone()
+    yield Figure("GROMACS: bytes an event in the timeline", in_blocks / events, 4, f"{events:,} events")
+    yield Figure("    in the whole trace, with its samples", size / events, 4, f"{size:,} bytes")
+
+
 def _read(folder: Path, reader: str, command: Path = DUALPROF) -> Run:
     """From a copy, so that no reader finds what another stored."""
     with scratch_folder() as own:
@@ -75,9 +87,11 @@ def growth(reader: str, options: Options) -> Iterator[Figure]:
             yield Figure(f"{construct}: seconds for {events:,.0f} events", least, 15 * options.scale)
 
 
-def _least_seconds(jobs: Mapping[str, Callable[[], Run]], rounds: int) -> dict[str, float]:
-    """Of CPU time, with that of workers."""
-    return {name: min(run.cpu_ns for run in runs) / 1e9 for name, runs in interleave(jobs, rounds).items()}
+def _over(name: str, runs: Sequence[Run], others: Sequence[Run], limit: float) -> Figure:
+    """Of the least wall times. The CPU times, with those of workers, are shown beside them."""
+    wall, other_wall = (min(map(seconds, each)) for each in (runs, others))
+    cpu, other_cpu = (min(run.cpu_ns for run in each) / 1e9 for each in (runs, others))
+    return Figure(name, wall / other_wall, limit, f"{wall:.2f} / {other_wall:.2f} s; CPU {cpu:.2f} / {other_cpu:.2f} s")
 
 
 def shapes(options: Options) -> Iterator[Figure]:
@@ -89,10 +103,9 @@ def shapes(options: Options) -> Iterator[Figure]:
             execute(
                 [program, shape, str(regions)], folder, {"OMP_WAIT_POLICY": "passive", **tools.dualprof().environment}
             )
-        times = _least_seconds({shape: partial(_read, at, "advise") for shape, at in folders.items()}, options.rounds)
+        runs = interleave({shape: partial(_read, at, "advise") for shape, at in folders.items()}, options.rounds)
     for shape, what in (("nested", f"{regions:,} nested regions"), ("children", "300 short processes")):
-        detail = f"{times[shape]:.2f} / {times['flat']:.2f} s"
-        yield Figure(f"advise on {what}, over flat regions", times[shape] / times["flat"], 3, detail)
+        yield _over(f"advise on {what}, over flat regions", runs[shape], runs["flat"], 3)
 
 
 def baseline(options: Options) -> Iterator[Figure]:
@@ -106,9 +119,8 @@ def baseline(options: Options) -> Iterator[Figure]:
                 record(folders[name], construct, 10 * MILLION * options.scale, LD_PRELOAD=library)
             for reader in READERS:
                 jobs = {name: partial(_read, folders[name], reader, command) for name, command in commands.items()}
-                ours, other = _least_seconds(jobs, options.rounds).values()
-                detail = f"{ours:.2f} / {other:.2f} s"
-                yield Figure(f"{construct}: {reader}, over the baseline", ours / other, 1, detail)
+                ours, other = interleave(jobs, options.rounds).values()
+                yield _over(f"{construct}: {reader}, over the baseline", ours, other, 1)
 
 
 def symbols(options: Options) -> Iterator[Figure]:
@@ -141,11 +153,13 @@ def ranks(options: Options) -> Iterator[Figure]:
     yield Figure(f"seconds to advise on {count:,} ranks", seconds(pooled), None, each)
     yield Figure("    a repeat", seconds(repeat), None)
     yield Figure("    on two Dask workers", seconds(on_dask), None)
+    yield Figure("    the client's CPU seconds of that", on_dask.cpu_ns / 1e9, None)
     yield Figure("    results that differ on Dask", int(on_dask.stdout != pooled.stdout), 0)
 
 
 SECTIONS = {
     "summarize": summarize,
+    "application-size": application_size,
     "symbols": symbols,
     "ranks": ranks,
     "shapes": shapes,

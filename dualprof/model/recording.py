@@ -40,7 +40,7 @@ class Caller:
     is_kokkos: bool = False  # the name is a kernel's label
 
 
-@frozen
+@frozen(cache_hash=True)
 class Site:
     """One construct at one place. A kernel or a copy has the location of its construct."""
 

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -33,6 +33,12 @@ class _Link(NamedTuple):
     code: int  # tells a template's instantiations apart
 
 
+class _Reached(NamedTuple):
+    process: Process
+    links: dict[int, _Link]
+    derived: dict[int, int]  # the parent of each site that is part of another
+
+
 class _Use(NamedTuple):
     process: int
     site: int
@@ -49,31 +55,43 @@ class _Step(NamedTuple):
 
 
 def with_callers(processes: Sequence[Process]) -> list[Process]:
-    uses: dict[object, list[_Use]] = defaultdict(list)
-    parents: list[dict[int, int]] = []
+    """Ranks mostly reach the same sites in the same ways, and the first of those stands for the rest."""
+    numbers: dict[Hashable, int] = {}
+    distinct, alike = list[_Reached](), []
     for database, own in groupby(processes, lambda process: process.database):
         with connect(Path(database)) as connection:
             for process in own:
                 links, derived = _read_links(connection, process.row)
-                for number in links.keys() & process.sites.keys():
-                    site = process.sites[number]
-                    uses[site.kind, site.location, site.name].append(_Use(len(parents), number, links[number]))
-                parents.append(derived)
+                ways = tuple((number, link.range, link.path, link.code) for number, link in links.items())
+                key = tuple(process.sites.items()), ways, tuple(derived.items())
+                alike.append(numbers.setdefault(key, len(distinct)))
+                if alike[-1] == len(distinct):
+                    distinct.append(_Reached(process, links, derived))
+    sites = _sites_with_callers(distinct)
+    return [evolve(process, sites=sites[number]) for process, number in zip(processes, alike, strict=True)]
+
+
+def _sites_with_callers(reached: Sequence[_Reached]) -> Sequence[Mapping[int, Site]]:
+    processes, uses = [each.process for each in reached], defaultdict[object, list[_Use]](list)
+    for index, (process, links, _) in enumerate(reached):
+        for number in links.keys() & process.sites.keys():
+            site = process.sites[number]
+            uses[site.kind, site.location, site.name].append(_Use(index, number, links[number]))
     # Naming a path's code takes a while, and most programs' constructs stand for themselves.
     wanted = [each for each in uses.values() if _may_have_callers(processes, each)]
     if not wanted:
-        return list(processes)
+        return [process.sites for process in processes]
     # One process's samples are named in the same go, which saves reading the debug information again for them.
     trees, _ = read_frames(processes, only_callers=len(processes) > 1)
     sites = [dict(process.sites) for process in processes]
     for each in wanted:
         for use, site in zip(each, _split(processes, trees, each), strict=True):
             sites[use.process][use.site] = site
-    for own_sites, derived in zip(sites, parents, strict=True):
+    for own_sites, (_, _, derived) in zip(sites, reached, strict=True):
         for number, parent in sorted(derived.items()):
             if number in own_sites and (whole := own_sites.get(parent)) and whole.caller:
                 own_sites[number] = evolve(own_sites[number], caller=whole.caller, is_generic=whole.is_generic)
-    return [evolve(process, sites=own_sites) for process, own_sites in zip(processes, sites, strict=True)]
+    return sites
 
 
 def _read_links(connection: sqlite3.Connection, row: int) -> tuple[dict[int, _Link], dict[int, int]]:
