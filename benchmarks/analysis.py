@@ -120,7 +120,7 @@ def baseline(options: Options) -> Iterator[Figure]:
             for reader in READERS:
                 jobs = {name: partial(_read, folders[name], reader, command) for name, command in commands.items()}
                 ours, other = interleave(jobs, options.rounds).values()
-                yield _over(f"{construct}: {reader}, over the baseline", ours, other, 1)
+                yield _over(f"{construct}: {reader}, over the baseline", ours, other, 0.5 if reader == "report" else 1)
 
 
 def symbols(options: Options) -> Iterator[Figure]:
