@@ -21,6 +21,7 @@ _CONSTRUCTS = (Kind.PARALLEL, Kind.TEAMS, Kind.COMPUTE, Kind.WAIT, Kind.RANGE)
 _MOST_RANKS = 4  # of the late ones and of the others, for each delay
 _LEAST_SHARE = 0.5  # of the time to explain
 _LEAST_SAMPLED_SHARE = 0.25
+_LEAST_SHARE_ON_A_CORE = 0.05
 _MOST_NAMED_FRAMES = 4
 _K = TypeVar("_K")
 _Gaps = Mapping[tuple[int, bool], tuple[Column, Column]]
@@ -124,13 +125,18 @@ def _construct(times: Mapping[Site, float], whole: float, *, ranges: bool) -> Cu
     return Culprit(site.location, f"this {what.get(site.kind) or name_of(Kind, site.kind) + ' construct'}")
 
 
+def _least_sampled(times: Mapping[tuple[Frame, ...], float], whole: float) -> float:
+    """Samples leave out the time that a rank waited for a core."""
+    return _LEAST_SAMPLED_SHARE * min(max(sum(times.values()), _LEAST_SHARE_ON_A_CORE * whole), whole)
+
+
 def _with_function(construct: Culprit | None, times: Mapping[tuple[Frame, ...], float], whole: float) -> Culprit | None:
     """A construct without a line says little, and one with a line may call much."""
     leaves: dict[str, float] = defaultdict(float)
     for frames, time in times.items():
         if frames and not frames[-1].function.startswith("["):
             leaves[frames[-1].function] += time
-    function = _largest(leaves, _LEAST_SAMPLED_SHARE * whole)
+    function = _largest(leaves, _least_sampled(times, whole))
     if not construct or function in (None, construct.location.function):
         return construct
     return Culprit(construct.location, f"{construct.words}, where it runs {function}")
@@ -144,7 +150,7 @@ def _sampled(
     If the path goes through the function `home`, that is the place.
     """
     path: list[Frame] = []
-    least = _LEAST_SAMPLED_SHARE * whole
+    least = _least_sampled(times, whole)
     while True:
         lines: dict[str, dict[Frame, float]] = defaultdict(lambda: defaultdict(float))
         for frames, time in times.items():

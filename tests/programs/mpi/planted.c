@@ -14,8 +14,8 @@ static double unit_ms = 20, data[LARGE];
 __attribute__((noinline)) static void work(double units) {
 #ifdef SPIN
   volatile double sum = 0;
-  for (double end = MPI_Wtime() + units * unit_ms / 1e3; MPI_Wtime() < end;) {
-    for (int i = 0; i < 1000; i++) sum += i;
+  for (clock_t end = clock() + (clock_t)(units * unit_ms * CLOCKS_PER_SEC / 1e3); clock() < end;) {
+    for (int i = 0; i < 100000; i++) sum += i;
   }
 #else
   long ns = (long)(units * unit_ms * 1e6);
