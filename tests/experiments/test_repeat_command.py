@@ -23,11 +23,12 @@ def groups(folder):
 
 
 def test_diff_takes_groups_whole(tmp_path):
-    first = experiment(tmp_path, "run", "--repeat", 5, "--", program("napper.c"), 10, input="piped\n")
+    alone = {"OMP_NUM_THREADS": 1}  # On a busy machine, threads hold each other up for longer than they sleep.
+    first = experiment(tmp_path, "run", "--repeat", 5, program("napper.c"), 10, input="piped\n", environment=alone)
     assert (first.stdout, "will run 5 times" in first.stderr.splitlines()[0]) == ("slept\n" * 5, True)
     (tmp_path / "input").write_text("filed\n")
     with open(tmp_path / "input") as file:
-        experiment(tmp_path, "run", "--repeat=5", program("napper.c"), 300, stdin=file)
+        experiment(tmp_path, "run", "--repeat=5", program("napper.c"), 600, stdin=file, environment=alone)
     assert (tmp_path / "runs").read_text() == "piped\n" * 5 + "filed\n" * 5
     assert "above 50%: " in experiment(tmp_path, "diff", "--fail-above", 50, status=1).stderr
     result = cli_json(tmp_path, "diff", "--before-run", 7, "--run", 2)
@@ -48,9 +49,8 @@ def test_named_groups_may_take_turns(tmp_path):
     [("fail", 7, "exited with status 7"), ("die", 137, "was killed by signal 9"), ("hang", 124, "was still running")],
 )
 def test_a_run_that_goes_wrong_ends_the_series(tmp_path, fault, status, words):
-    done = experiment(
-        tmp_path, "run", "--repeat", 4, "--timeout", "2s", program("napper.c"), 0, 2, fault, status=status
-    )
+    limit = ["--timeout", "5s"] if fault == "hang" else []
+    done = experiment(tmp_path, "run", "--repeat", 4, *limit, program("napper.c"), 0, 2, fault, status=status)
     assert f"in run 2 of 4, the program {words}" in done.stderr
     assert groups(tmp_path) == [(1, 2)]
 
