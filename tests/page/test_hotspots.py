@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from dualprof.analyses.picture import calls
 from dualprof.analyses.picture.steps import Cells, fit
 from dualprof.units import duration, percent
-from tests.support.page import cells, latest, place, program, reported
+from tests.support.page import back, cells, latest, place, program, reported
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +76,7 @@ def test_a_box_opens_its_line_with_its_time(visit, busy):
     hot = lines["spend", place("busy.c", "hot")]
     expect(page.locator("#code .row", has_text="@hot").locator(".cpu")).to_have_text(duration(hot.self_ns))
     assert "second" not in boxes(page)
-    page.go_back()
+    back(page)
     assert "second" in boxes(page)
 
 

@@ -103,7 +103,7 @@ def test_messages_are_arrows_when_zoomed_in_on_one_clock(visit, tmp_path):
     page = visit(tmp_path, f"#from={sent}&to={sent + flight}")
     expect(page.locator("#arrows")).not_to_contain_text("zoom in")
     page.click("#expand")
-    point(page, 0.997, AXIS + BAND + 2 + BAND / 2)
+    point(page, 0.9, AXIS + BAND + BAND / 2 - 1)
     expect(page.locator("#tip")).to_contain_text(re.compile(f"from rank 0 to rank 1.*received {duration(flight)}"))
 
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from dualprof.units import duration, percent
 from tests.support import callers
-from tests.support.page import cells, latest, place, program, reported, view
+from tests.support.page import back, cells, latest, place, program, reported, view
 from tests.support.profiling import cli
 from tests.support.toolchains import line_of
 
@@ -54,7 +54,7 @@ def test_no_construct_takes_more_time_than_its_region(visit, tmp_path):
         assert meaning in text
 
 
-def test_the_table_sorts_and_filters(visit, uneven):
+def test_the_table_sorts_and_filters(visit, uneven, browser):
     page = visit(uneven)
     counts = sorted(row.count for row in latest(uneven).summary().constructs)
 
@@ -70,8 +70,11 @@ def test_the_table_sorts_and_filters(visit, uneven):
     page.fill("#filter", "PARALLEL lopsided")
     expect(page.locator("#no-match")).to_be_hidden()
     expect(page.locator("#constructs tbody tr:visible")).to_have_count(1)
-    page.goto("about:blank")
-    page.go_back()
+    if browser.browser_type.name == "chromium":
+        page.goto("about:blank")
+        page.go_back()
+    else:  # Firefox's driver loses a page that comes back from the cache.
+        page.reload()
     expect(page.locator("#filter")).to_have_value("PARALLEL lopsided")
     expect(page.locator("#constructs tbody tr:visible")).to_have_count(1)
 
@@ -105,9 +108,9 @@ def test_back_and_a_pasted_link_restore_the_selection(visit, uneven):
     page.click("nav a[href='#constructs']")
     zoomed, address = view(page), page.url
     assert f"line={place('uneven.c', 'lopsided')}" in address
-    page.go_back()
+    back(page)
     assert view(page) == whole
-    page.go_back()
+    back(page)
     expect(page.locator("#source")).to_be_hidden()
     page = visit(uneven, address[address.index("#") :])
     assert view(page) == zoomed

@@ -7,7 +7,21 @@ import pytest
 from playwright.sync_api import expect
 
 from dualprof.model import Kind
-from tests.support.page import AXIS, BAND, MARKUP, ROW, latest, place, point, press, program, reported, settle, view
+from tests.support.page import (
+    AXIS,
+    BAND,
+    MARKUP,
+    ROW,
+    back,
+    latest,
+    place,
+    point,
+    press,
+    program,
+    reported,
+    settle,
+    view,
+)
 from tests.support.profiling import WholeTimeline, cli
 from tests.support.toolchains import ROOT, build
 
@@ -137,7 +151,7 @@ def test_a_location_brings_its_spans_into_view(visit, uneven):
     timeline = WholeTimeline(uneven)
     locks = timeline.spans[timeline.spans.kind == Kind.CRITICAL]
     assert start <= locks.start.min() <= end == start + 1_000_000
-    page.go_back()
+    back(page)
     assert view(page) == (0, 1_000_000)
     expect(page.locator("#highlight")).to_be_hidden()
 

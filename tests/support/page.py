@@ -55,3 +55,8 @@ def press(page, *keys):
     for key in keys:
         page.keyboard.press(key)
     settle(page)
+
+
+def back(page):
+    """Within the page. Firefox's driver would wait for a load."""
+    page.evaluate("new Promise((done) => (addEventListener('popstate', () => done(), { once: true }), history.back()))")
