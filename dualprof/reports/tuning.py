@@ -15,16 +15,21 @@ def print_tuning(tuning: Tuning) -> None:
     terminal = Terminal()
     if tuning.settings:
         _print_gain(terminal, tuning)
-    elif tuning.trials:
-        tried = plural(sum(bool(trial.runs) for trial in tuning.trials), "trial")
-        rest = f"{tried} proved no gain of {LEAST_GAIN:.0%} on {duration(tuning.baseline_ns)}"
-        terminal.line(("No setting is proven faster: ", "bold"), rest)
     else:
-        terminal.line(("No setting is proven faster: ", "bold"), "none was tried")
+        terminal.line(("No setting is proven faster: ", "bold"), _why_none(tuning))
     if tuning.trials:
         terminal.heading("Trials")
         terminal.table(["setting", ">runs", ">wall", ">change", "verdict", ""], map(_row, tuning.trials))
     terminal.notices(tuning.warnings)
+
+
+def _why_none(tuning: Tuning) -> str:
+    tried = sum(bool(trial.runs) for trial in tuning.trials)
+    if not tried:
+        return "the time ran out before any was tried; give a larger --budget" if tuning.trials else "none was tried"
+    if unproven := sum(trial.verdict == "unproven" for trial in tuning.trials):
+        return f"{unproven} of {plural(tried, 'trial')} may gain, which more runs could show; give a larger --budget"
+    return f"{plural(tried, 'trial')} proved no gain of {LEAST_GAIN:.0%} on {duration(tuning.baseline_ns)}"
 
 
 def _print_gain(terminal: Terminal, tuning: Tuning) -> None:

@@ -15,6 +15,7 @@ from dualprof.units import duration, percent_change
 SHORTEST_JUDGED_NS = 10_000_000
 _SHORTEST_JUDGED_WALL_NS = 100_000_000
 MIN_SHARE = 0.01
+_WIDEST_GROWTH = 10  # of an interval that is worth printing
 # A wait can grow because other work shrank. What it costs shows in the construct around it.
 _WAITS = ("barrier", "taskwait", "wait", "other_sync")
 _NOT_JUDGED = (*_WAITS, "device_init", "device_shutdown")
@@ -57,6 +58,8 @@ def _within(change: Change, estimate: Estimate | None) -> Change:
 
 
 def interval(*ends: float) -> str:
+    if min(ends) < 0 and max(ends) > _WIDEST_GROWTH:
+        return "too noisy to tell"
     return " to ".join(f"{end:+.1%}" if max(map(abs, ends)) < 0.1 else percent_change(end) for end in ends)
 
 

@@ -16,6 +16,7 @@ from dualprof.model.samples import Activity
 from dualprof.units import duration
 
 _FLUSHES = ("fflush", "fsync", "fdatasync", "msync", "std::endl", "std::ostream::flush", "gfortran_st_flush")
+_NOTABLE_STRETCH = 1.25
 
 
 @frozen(kw_only=True)
@@ -52,7 +53,7 @@ class InputOutput(AtLine):
         times = ", ".join(f"{duration(ns)} {title}" for title, ns in parts.items() if ns > sum(parts.values()) / 50)
         if any(call.startswith("MPI_File_") for call in self.calls):
             first = "Move all variables in one collective call, keep the file open, and check its striping and hints."
-        elif self.user_ns > self.kernel_ns + self.asleep_ns:
+        elif self.user_ns > self.kernel_ns + self.asleep_ns and not set(self.calls[:1]) & set(_FLUSHES):
             binary = 'with `form="unformatted"`' if case.is_fortran else "in binary, with `fwrite` or `fread`"
             first = f"Most of it is the cost of each call and of text: move whole arrays at once, {binary}."
         elif any(call in _FLUSHES for call in self.calls):
@@ -62,9 +63,12 @@ class InputOutput(AtLine):
             first = "Make fewer and larger calls: keep the file open, buffer what is small, and do not flush each line."
         else:
             first = "The file, pipe or socket is slow: use a faster one, such as a node's own disk."
+        saving = "The saving is all of that time"
+        if self.saving_ns > _NOTABLE_STRETCH * sum(parts.values()):
+            saving += ", and that in which it waited for a core; on an idle node it is smaller"
         through = f", through {', '.join(self.calls)}" if self.calls else ""
         return (
-            f"The run waits for input or output here{through}: {times}. The saving is all of that time.",
+            f"The run waits for input or output here{through}: {times}. {saving}.",
             f"{first} Read or write less, or less often, or leave it to a thread of its own while the others go on; "
             "that changes results if they overwrite its data meanwhile.",
         )
