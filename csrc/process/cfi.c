@@ -191,14 +191,22 @@ static struct cached_rule {
   uint64_t check;
 } cache[CACHED_RULES];
 
+static void copy_shared(struct cached_rule *to, const struct cached_rule *from) {
+  typedef uint64_t __attribute__((may_alias)) any_word;
+  for (size_t i = 0; i < sizeof *to / sizeof(any_word); i++) {
+    __atomic_store_n((any_word *)to + i, __atomic_load_n((const any_word *)from + i, __ATOMIC_RELAXED),
+                     __ATOMIC_RELAXED);
+  }
+}
+
 bool cfi_rule(struct reader *reader, const struct code *code, uintptr_t address, struct rule *rule) {
   uint64_t key = hash_pair(address, code->module);
-  struct cached_rule *place = &cache[key % CACHED_RULES], cached = *place;
-  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  struct cached_rule *place = &cache[key % CACHED_RULES], cached;
+  copy_shared(&cached, place);
   if (cached.check != key + hash_bytes(&cached.rule, sizeof cached.rule)) {
     if (!work_out_rule(reader, code, address, &cached.rule)) return false;
     cached.check = key + hash_bytes(&cached.rule, sizeof cached.rule);
-    *place = cached;
+    copy_shared(place, &cached);
   }
   *rule = cached.rule;
   return true;

@@ -124,7 +124,7 @@ def test_the_command_gives_one_finding_in_every_form(tmp_path):
     source = EXAMPLES / "task_chain" / "slow.c"
     record([sleeping(source, "gcc"), SCALES["task_chain"]], tmp_path)
     first = cli_json(tmp_path, "advise")["findings"][0]
-    assert " ".join(first) == "kind file line function count bytes saving_ns message fix source also"
+    assert " ".join(first) == "kind file line function count bytes saving_ns message fix source name also"
     assert (first["file"], first["function"], first["bytes"]) == (str(source), "main", None)
     summary = cli_json(tmp_path, "summarize")
     assert summary["findings"][0] == first

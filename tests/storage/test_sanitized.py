@@ -113,7 +113,7 @@ def test_concurrency(tmp_path, mode, budget):
 def test_device_records_from_a_helper_thread(tmp_path):
     scenarios, flags = offload.scenario_source("ompt"), ("-D_GNU_SOURCE", "-O0", f"-fsanitize={THREAD}")
     others = sorted(set(scenarios.parent.glob("*.c")) - {scenarios})
-    runtime = build(offload.SCRIPTED / "truth.c", "clang", *others, *flags, shared=True)
+    runtime = build(offload.SCRIPTED / "truth.c", "clang", offload.SCRIPTED / "driver.c", *others, *flags, shared=True)
     command = [build(scenarios, "clang", runtime, *flags), "tracing"]
     found = counts_by_kind(command, tmp_path, {"LD_PRELOAD": sanitized_build(THREAD) / "libdualprof.so"})
     assert found["kernel"] == 20
