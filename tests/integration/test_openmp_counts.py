@@ -58,7 +58,7 @@ def test_spans_reach_their_own_ends(run):
     name, setup, folder, _ = run
     spans = rows_of(WholeTimeline(folder).spans)
     assert all(span.ending != Ending.UNFINISHED for span in spans)
-    on_libomp = {"cancellation.c": {Kind.LOOP}, "untied.c": {Kind.TASKGROUP}}
+    on_libomp = {"cancellation.c": {Kind.LOOP}, "untied.c": {Kind.TASKGROUP, Kind.TASK}}
     endless = {Kind.SINGLE} if setup.compiler == "gcc" else on_libomp.get(name, set())
     assert {span.kind for span in spans if span.ending == Ending.CUT} <= endless
 

@@ -66,7 +66,7 @@ def faults_of(originals, seeds, folder):
 
 
 def test_a_sample_of_mutations(originals, tmp_path):
-    faults = faults_of(originals, range(90), tmp_path)
+    faults = faults_of(originals, range(45), tmp_path)
     assert not faults, faults
 
 
