@@ -83,9 +83,12 @@ int main(int argc, char **argv) {
   long count = argc == 3 ? strtol(argv[2], NULL, 10) : 0;
   for (size_t i = 0; count > 0 && i < sizeof constructs / sizeof *constructs; i++) {
     if (strcmp(argv[1], constructs[i].name) != 0) continue;
-    constructs[i].run(1);  // starts the runtime and the tool
-    long long start = now_ns();
-    constructs[i].run(count);
+    // The first pass starts the runtime and the tool, and shows the tool the path that the second takes.
+    long long start = 0;
+    for (volatile int pass = 0; pass < 2; pass++) {
+      start = now_ns();
+      constructs[i].run(pass ? count : 1);
+    }
     printf("%.2f\n", (double)(now_ns() - start) / count);
     return 0;
   }
