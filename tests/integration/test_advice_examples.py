@@ -128,7 +128,8 @@ def test_the_command_gives_one_finding_in_every_form(tmp_path):
     assert (first["file"], first["function"], first["bytes"]) == (str(source), "main", None)
     summary = cli_json(tmp_path, "summarize")
     assert summary["findings"][0] == first
-    assert set(summary["efficiency"]) == {"parallel", "serial", "load_balance", "scheduling"}
+    measured = {name for name, value in summary["efficiency"].items() if value is not None}
+    assert measured == {"parallel", "serial", "load_balance", "scheduling"}
     row = next(csv.DictReader(io.StringIO(cli(tmp_path, "advise", "--format", "csv").stdout)))
     assert (row["fix"], int(row["saving_ns"])) == (first["fix"], first["saving_ns"])
     text = cli(tmp_path, "advise").stdout
