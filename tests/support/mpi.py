@@ -75,6 +75,10 @@ def started(mpi, count, command, folder):
             yield job
         finally:
             job.terminate()
+            try:
+                job.wait(20)
+            except subprocess.TimeoutExpired:  # Open MPI's launcher at times hangs in its own shutdown.
+                job.kill()
 
 
 def on_standin(name, *more):
