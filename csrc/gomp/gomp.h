@@ -17,10 +17,12 @@ before_function gomp_before_chunk;
 COLD uint64_t gomp_iterations(const struct call *call);
 bool gomp_work_end(void);
 bool gomp_barrier(void);
-void gomp_wait_for_iteration(word first, ...);
 bool gomp_single(void);
 void *gomp_single_copy_start(void);
 void gomp_single_copy_end(void *data);
+
+before_function gomp_before_nest, gomp_before_iteration;
+void gomp_wait_for_iteration(word first, ...);
 
 void gomp_acquire(void *lock);
 void gomp_release(void *lock);

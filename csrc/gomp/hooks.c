@@ -10,7 +10,7 @@
 #define NEST_LOCK (GOMP_HAS_ARGUMENT | GOMP_NESTABLE)
 #define FORTRAN "{,_}"
 #define SCHEDULES "{,nonmonotonic_,maybe_nonmonotonic_}{static,dynamic,guided,runtime}"
-#define LOOPS "GOMP_loop_{,ull_}{,ordered_,doacross_}"
+#define LOOPS "GOMP_loop_{,ull_}{,ordered_}"
 
 static const struct hook rows[] = {
     {"GOMP_parallel", DP_PARALLEL, BODY, .before = gomp_before_parallel},
@@ -24,6 +24,8 @@ static const struct hook rows[] = {
     {"GOMP_teams_reg", DP_TEAMS, BODY, .before = gomp_before_teams},
     {"GOMP_teams4", DP_TEAMS, 0, WRAP(gomp_teams_step)},
 
+    {"GOMP_loop_{,ull_}doacross_{,static_,dynamic_,guided_,runtime_}start", DP_LOOP, 0, NULL, gomp_before_nest,
+     FOR_ANY},
     {LOOPS "start", DP_LOOP, .before = gomp_before_work},
     {LOOPS SCHEDULES "_start", DP_LOOP, .before = gomp_before_work},
     {"GOMP_sections{,2}_start", DP_SECTIONS, .before = gomp_before_work},
@@ -35,7 +37,7 @@ static const struct hook rows[] = {
     {"GOMP_single_copy_start", DP_SINGLE, 0, WRAP(gomp_single_copy_start)},
     {"GOMP_single_copy_end", DP_BARRIER, 0, WRAP(gomp_single_copy_end)},
     {"GOMP_barrier{,_cancel}", DP_BARRIER, 0, WRAP(gomp_barrier)},
-    {"GOMP_doacross_{,ull_}wait", DP_OTHER_SYNC, 0, WRAP(gomp_wait_for_iteration), .scope = FOR_ANY},
+    {"GOMP_doacross_{,ull_}wait", DP_OTHER_SYNC, 0, WRAP(gomp_wait_for_iteration), gomp_before_iteration, FOR_ANY},
     {"GOMP_cancel", DP_CANCEL, .before = gomp_before_cancel},
     {"GOMP_{error,warning}", DP_ERROR, .before = gomp_before_error},
 

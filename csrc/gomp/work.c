@@ -1,6 +1,4 @@
 /* libgomp's worksharing constructs and barriers. */
-#include <stdarg.h>
-
 #include "borrow/stack.h"
 #include "gomp/gomp.h"
 #include "record/loops.h"
@@ -66,23 +64,6 @@ bool gomp_barrier(void) {
   const struct binding *binding = noted_binding();
   begin_barrier();
   return end_barrier(CALL_TARGET(binding, gomp_barrier));
-}
-
-/* It takes a number for each loop of the nest, and only the runtime knows how many. What follows them does no harm. */
-__attribute__((no_sanitize_address)) void gomp_wait_for_iteration(word first, ...) {
-  const struct binding *binding = noted_binding();
-  word rest[128];
-  va_list arguments;
-  va_start(arguments, first);
-  for (size_t i = 0; i < COUNT_OF(rest); i++) rest[i] = va_arg(arguments, word);
-  va_end(arguments);
-  bool is_reported = binding->runtime->base ? !sightings.ompt_active : sightings.ompt_is_ours;
-  if (is_reported) iteration_wait_begin();
-#define FOUR(at) rest[at], rest[(at) + 1], rest[(at) + 2], rest[(at) + 3]
-#define SIXTEEN(at) FOUR(at), FOUR((at) + 4), FOUR((at) + 8), FOUR((at) + 12)
-  CALL_TARGET(binding, gomp_wait_for_iteration, first, SIXTEEN(0), SIXTEEN(16), SIXTEEN(32), SIXTEEN(48), SIXTEEN(64),
-              SIXTEEN(80), SIXTEEN(96), SIXTEEN(112));
-  if (is_reported) iteration_wait_end();
 }
 
 /* No call marks the end of a single. */

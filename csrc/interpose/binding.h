@@ -22,6 +22,7 @@ struct runtime {
   void **(*openacc_thread)(void);
   void (*queue_callback)(void *queue, void (*function)(void *), void *data);
   unsigned plugin_version;
+  bool is_plain_libgomp; /* it has no OMPT, so the hooks do the recording */
 };
 
 /* An argument that is only passed on. */

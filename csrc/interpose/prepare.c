@@ -30,7 +30,8 @@ static struct runtime describe_runtime(const struct module *module) {
   return (struct runtime){.base = module->image.start,
                           .thread_number = (int (*)(void))image_lookup(&module->image, "omp_get_thread_num"),
                           .team_size = (int (*)(void))image_lookup(&module->image, "omp_get_num_threads"),
-                          .openacc_thread = (void **(*)(void))image_lookup(&module->image, "GOMP_PLUGIN_goacc_thread")};
+                          .openacc_thread = (void **(*)(void))image_lookup(&module->image, "GOMP_PLUGIN_goacc_thread"),
+                          .is_plain_libgomp = !(module->traits & MODULE_OMPT)};
 }
 
 bool is_programs_module(const struct module *importer) { return !importer->traits || importer->is_program; }
@@ -83,19 +84,18 @@ static void redirect(const struct module *importer, const struct import *import,
   if (!target || (table->of_runtime && !is_runtimes(import->name, target))) return;
   if (table->of_c_library && code_at((uintptr_t)target).owner != DP_OF_SYSTEM) return;
   const struct module *owner = importer->traits & MODULE_LIBGOMP ? importer : runtime_behind(target);
-  bool is_plain_libgomp = owner && (owner->traits & (MODULE_LIBGOMP | MODULE_OMPT)) == MODULE_LIBGOMP;
-  if (hook->traits & ENTRY_OF_CHUNKS && !(is_plain_libgomp && settings.loop_detail)) return;
+  struct runtime runtime = describe_runtime(owner);
+  if (hook->traits & ENTRY_OF_CHUNKS && !(runtime.is_plain_libgomp && settings.loop_detail)) return;
   const char *version = hook->wrapper || hook->before ? image_import_version(&importer->image, import) : NULL;
   if (hook->traits & ENTRY_UNKNOWN || is_newer_version(version)) {
-    if (!is_plain_libgomp) return;
+    if (!runtime.is_plain_libgomp) return;
     remark("unknown_entry",
            "the program calls %s%s%s, which this version does not know; calls of such entry points are left alone, so "
            "their constructs are missing, and waiting in them counts as work",
            import->name, version ? "@" : "", version ? version : "");
     return;
   }
-  struct runtime runtime = describe_runtime(owner);
-  void *stub = binding_stub(hook, import->name, target, &runtime, hook->scope == FOR_ANY || is_plain_libgomp);
+  void *stub = binding_stub(hook, import->name, target, &runtime, hook->scope == FOR_ANY || runtime.is_plain_libgomp);
   if (!image_write_slot(&importer->image, import->slot, stub)) {
     warn("unhooked", "constructs in %s may be missing: its imports cannot be redirected: %m", importer->path);
   }

@@ -34,6 +34,16 @@ def test_waiting_for_another_iteration_is_waiting(tmp_path, compiler):
     assert found.breakdown.waiting_ns >= row.wait_ns // 2 - 1000
 
 
+@pytest.mark.parametrize("runtime", ["libgomp", "libomp"])
+def test_a_deep_nest_keeps_all_its_indices(tmp_path, runtime):
+    command = [program("deep_nest.c", "gcc")]
+    preload = {"LD_PRELOAD": f"{LIBRARY} {runtime}.so.{1 if runtime == 'libgomp' else 5}"}
+    assert execute(command, tmp_path, preload).stdout == execute(command, tmp_path).stdout
+    found = summary(tmp_path)
+    assert "counts as work" in messages(found, "deep_nest")
+    assert [row.count for row in found.constructs if row.kind == "loop"] == [1]
+
+
 def test_equal_uploads_that_libgomp_merges_with_others_are_duplicates(tmp_path):
     offload.record_on("standin", "merged_acc.c", tmp_path, environment={"DUALPROF_HASH": 1})
     with dualprof.open(tmp_path / "trace.db") as trace:
