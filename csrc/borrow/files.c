@@ -68,9 +68,11 @@ static bool run_here(const struct errand *errand) {
   return errand->work(errand->context);
 }
 
+bool is_only_thread(void) { return &__libc_single_threaded && __libc_single_threaded; }
+
 /* A lone thread that runs no handler has nobody to hide from. Where no thread can be made, hiding is not possible. */
 static bool run_hidden(struct errand *errand) {
-  if (&__libc_single_threaded && __libc_single_threaded) {
+  if (is_only_thread()) {
     bool answer = run_here(errand);
     if (answer || errno != EMFILE) return answer;
   }

@@ -7,6 +7,8 @@
 
 typedef bool file_work(void *context);
 
+/* Whether the process is known never to have had another. */
+bool is_only_thread(void);
 /* Runs `work`, which closes what it opens, and passes on its answer and its errno. */
 bool files_apart(file_work *work, void *context);
 /* Only within such work. They bypass the C library, where other tools keep track of the program's descriptors. */

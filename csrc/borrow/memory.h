@@ -4,6 +4,6 @@
 #include "base/base.h"
 
 /* Zeroed, and aligned to 16 bytes; NULL if there is none. */
-void *memory_take(size_t size);
-void memory_give_back(void *memory);
+COLD void *memory_take(size_t size);
+COLD void memory_give_back(void *memory);
 char *memory_copy_text(const char *text);

@@ -21,15 +21,16 @@ struct transfer {
 struct request;
 
 struct mpi_call {
-  word arguments[MPI_MOST_ARGUMENTS + 1]; /* from 1 on; the first stands for any that the function does not have */
+  word *arguments; /* from 1 on; the first stands for any that the function does not have */
   const struct mpi_function *function;
   unsigned traits;
+  bool is_short; /* it has at most seven arguments */
   uint32_t site;
   struct dp_mpi_thread *waits;
   struct communicator *communicator;
   struct transfer outgoing, incoming;
   struct request *requests; /* those that it may complete, the last first */
-  _Alignas(8) char status[MPI_LARGEST_STATUS];
+  void *status;             /* room for one */
 };
 
 static inline bool call_has(const struct mpi_call *call, enum mpi_argument argument) {

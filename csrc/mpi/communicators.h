@@ -18,13 +18,13 @@ struct mpi_shape communicators_start(void);
 /* NULL for one that was not seen being made, or is not valid. */
 struct communicator *communicator_find(word handle);
 /* For a valid one that is known only by its members. `variant` is anything else that they agree on. NULL for none. */
-struct communicator *communicator_adopt(word handle, uint64_t variant);
+COLD struct communicator *communicator_adopt(word handle, uint64_t variant);
 /* For one that the parent's collective of this turn made. A duplicate may not be ready for a query yet. */
 void communicator_derive(word handle, const struct communicator *parent, uint64_t turn, bool is_duplicate);
 /* Before the program frees it. */
 void communicator_forget(word handle);
 void communicator_hold(struct communicator *communicator);
-void communicator_release(struct communicator *communicator);
+COLD void communicator_release(struct communicator *communicator);
 
 static inline int communicator_peers(const struct communicator *communicator) {
   return communicator->shape.remote_size ? communicator->shape.remote_size : communicator->shape.size;

@@ -19,9 +19,9 @@ struct mpi_function mpi_functions[] = {
     {"finalize", MPI_FINALIZE, ""},
     {"session_finalize", MPI_TIMED, ""},
 
-    {"{,b,r}send", MPI_TRANSFER, "bntdgc", FORMS},
+    MPI_SEND_ROW,
     {"ssend", MPI_TRANSFER, "bntdgc", FORMS | MPI_SYNCHRONOUS},
-    {"recv", MPI_TRANSFER, "...sGcS", FORMS},
+    MPI_RECEIVE_ROW,
     {"sendrecv", MPI_TRANSFER, "bntdg...sGcS", FORMS},
     {"sendrecv_replace", MPI_TRANSFER, "bntdgsGcS", FORMS},
     {"probe", MPI_PROBE, "sGcS"},
@@ -32,8 +32,8 @@ struct mpi_function mpi_functions[] = {
 
     {"start", MPI_START, "q"},
     {"startall", MPI_START, "kq"},
-    {"wait", MPI_COMPLETE, "qS"},
-    {"waitall", MPI_COMPLETE, "kqS"},
+    MPI_WAIT_ROW,
+    MPI_WAIT_ALL_ROW,
     {"waitany", MPI_COMPLETE, "kqiS", MPI_NEEDS_ONE},
     {"waitsome", MPI_COMPLETE, "kqOiS", MPI_NEEDS_ONE},
     {"test", MPI_COMPLETE, "qfS", MPI_POLLS},

@@ -60,8 +60,6 @@ enum mpi_argument {
   MPI_ARGUMENT_KINDS
 };
 
-enum { MPI_MOST_ARGUMENTS = 13 };
-
 struct mpi_function {
   const char *pattern; /* in lower case, after "mpi_" */
   enum mpi_role role;
@@ -71,6 +69,19 @@ struct mpi_function {
   uint8_t positions[MPI_ARGUMENT_KINDS];
   uint8_t request_position; /* in the form that does not block */
 };
+
+/* The rows of the most frequent calls have their positions spelled out, so that the compiler knows them. */
+#define MPI_SEND_ROW                                                                           \
+  {"{,b,r}send",                                                                               \
+   MPI_TRANSFER,                                                                               \
+   NULL,                                                                                       \
+   MPI_HAS_FORMS,                                                                              \
+   {[SEND_COUNT] = 2, [SEND_TYPE] = 3, [DESTINATION] = 4, [SEND_TAG] = 5, [COMMUNICATOR] = 6}, \
+   7}
+#define MPI_RECEIVE_ROW \
+  {"recv", MPI_TRANSFER, NULL, MPI_HAS_FORMS, {[SOURCE] = 4, [RECEIVE_TAG] = 5, [COMMUNICATOR] = 6, [STATUS] = 7}, 7}
+#define MPI_WAIT_ROW {"wait", MPI_COMPLETE, NULL, 0, {[REQUESTS] = 1, [STATUS] = 2}, 2}
+#define MPI_WAIT_ALL_ROW {"waitall", MPI_COMPLETE, NULL, 0, {[REQUEST_COUNT] = 1, [REQUESTS] = 2, [STATUS] = 3}, 3}
 
 /* An entry point's traits are its row, and these. */
 enum mpi_trait {

@@ -65,66 +65,93 @@ static void count_bytes(struct mpi_call *call) {
   add_bytes(call->site, mpi_bytes(call_count(call, SEND_COUNT), call_get(call, SEND_TYPE)));
 }
 
-static const struct {
-  void (*before)(struct mpi_call *);
-  void (*after)(struct mpi_call *);
-} steps[] = {
-    [MPI_TIMED] = {NULL, count_bytes},
-    [MPI_FINALIZE] = {finalize},
-    [MPI_TRANSFER] = {messages_before, messages_after},
-    [MPI_PROBE] = {probe_before, probe_after},
-    [MPI_TAKE] = {take_before, take_after},
-    [MPI_START] = {requests_start, requests_started},
-    [MPI_COMPLETE] = {requests_await, requests_completed},
-    [MPI_CANCEL] = {requests_take, request_cancelled},
-    [MPI_FREE_REQUEST] = {requests_take},
-    [MPI_COLLECTIVE] = {collective_before, collective_after},
-    [MPI_CREATE] = {collective_before, creation_after},
-    [MPI_CREATE_APART] = {NULL, creation_after},
-    [MPI_FREE_COMMUNICATOR] = {forget_communicator},
-};
+/* These take the call's function again, so that a wrapper that knows it gets only its own steps. */
+HOT_INLINE void prepare(struct mpi_call *call, const struct mpi_function *function) {
+  enum mpi_role role = function->role;
+  if (role == MPI_TRANSFER) messages_before(call);
+  if (role == MPI_COMPLETE) requests_await(call);
+  if (role == MPI_COLLECTIVE || role == MPI_CREATE) collective_before(call);
+  if (role == MPI_START) requests_start(call);
+  if (role == MPI_PROBE) probe_before(call);
+  if (role == MPI_TAKE) take_before(call);
+  if (role == MPI_CANCEL || role == MPI_FREE_REQUEST) requests_take(call);
+  if (role == MPI_FREE_COMMUNICATOR) forget_communicator(call);
+  if (role == MPI_FINALIZE) finalize(call);
+}
 
 static bool is_fruitless(const struct mpi_call *call) {
-  if (LIKELY(!(call->function->flags & MPI_POLLS))) return false;
   if (call->function->role == MPI_COMPLETE && !call->requests) return true;
   return *(const int *)call_get(call, call_has(call, FLAG) ? FLAG : COMPLETED_COUNT) == 0;
 }
 
-static void take_step_after(struct mpi_call *call) {
-  enum mpi_role role = call->function->role;
-  if (UNLIKELY(call->function->flags & MPI_POLLS)) mpi_span_unfold(call);
+HOT_INLINE void conclude(struct mpi_call *call, const struct mpi_function *function) {
+  enum mpi_role role = function->role;
+  if (UNLIKELY(function->flags & MPI_POLLS)) mpi_span_unfold(call);
   /* A communicator that was made unseen is now known to be valid. */
   if (UNLIKELY(!call->communicator) && call_has(call, COMMUNICATOR)) {
     call->communicator = communicator_adopt(call_get(call, COMMUNICATOR), 0);
     if (!call->communicator) return;
-    steps[role].before(call);
+    prepare(call, function);
   }
-  if (steps[role].after) steps[role].after(call);
+  if (role == MPI_TRANSFER) messages_after(call);
+  if (role == MPI_COMPLETE) requests_completed(call);
+  if (role == MPI_COLLECTIVE) collective_after(call);
+  if (role == MPI_START) requests_started(call);
+  if (role == MPI_PROBE) probe_after(call);
+  if (role == MPI_TAKE) take_after(call);
+  if (role == MPI_CANCEL) request_cancelled(call);
+  if (role == MPI_CREATE || role == MPI_CREATE_APART) creation_after(call);
+  if (role == MPI_TIMED) count_bytes(call);
 }
 
-HOT_INLINE int call_target(const struct binding *binding, const word *a) {
+HOT_INLINE int call_target(const struct binding *binding, const struct mpi_call *call) {
+  typedef int short_function(word, word, word, word, word, word, word);
   typedef int any_function(word, word, word, word, word, word, word, word, word, word, word, word, word);
+  const word *a = call->arguments;
+  if (call->is_short) return ((short_function *)binding->target)(a[1], a[2], a[3], a[4], a[5], a[6], a[7]);
   return ((any_function *)binding->target)(a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12],
                                            a[13]);
 }
 
-static int record(const struct binding *binding, struct mpi_call *call) {
-  enum mpi_role role = call->function->role;
+HOT_INLINE int record(const struct binding *binding, struct mpi_call *call, const struct mpi_function *function) {
   if (!mpi_span_begin(call, last_call.origin, is_primary || LOAD(phase) == NOT_STARTED)) {
-    return call_target(binding, call->arguments);
+    return call_target(binding, call);
   }
   if (UNLIKELY(LOAD(phase) == NOT_STARTED)) start_if_running();
   bool is_running = LOAD(phase) == RUNNING;
   if (LIKELY(is_running)) {
     if (call_has(call, COMMUNICATOR)) call->communicator = communicator_find(call_get(call, COMMUNICATOR));
-    if (steps[role].before) steps[role].before(call);
+    prepare(call, function);
   }
-  int error = call_target(binding, call->arguments);
-  bool found_nothing = !error && is_fruitless(call);
-  if (LIKELY(is_running && !error && !found_nothing)) take_step_after(call);
-  if (call->requests) requests_return(call);
-  if (UNLIKELY(role == MPI_INIT)) start_if_running();
+  int error = call_target(binding, call);
+  bool found_nothing = UNLIKELY(function->flags & MPI_POLLS) && !error && is_fruitless(call);
+  if (LIKELY(is_running && !error && !found_nothing)) conclude(call, function);
+  if (function->role != MPI_TRANSFER && call->requests) requests_return(call);
+  if (UNLIKELY(function->role == MPI_INIT)) start_if_running();
   mpi_span_end(call, found_nothing);
+  return error;
+}
+
+HOT_INLINE int pass_on(const struct mpi_function *function, unsigned traits, word *arguments, bool is_short) {
+  const struct binding *binding = noted_binding();
+  _Alignas(8) char status[MPI_LARGEST_STATUS];
+  struct mpi_call call;
+  call.arguments = arguments;
+  call.is_short = is_short;
+  if (UNLIKELY(outermost_call)) {
+    if (stack_pointer() < outermost_call) return call_target(binding, &call);
+    mpi_span_abandon();
+  }
+  call.function = function;
+  call.traits = traits;
+  call.status = status;
+  call.communicator = NULL;
+  call.requests = NULL;
+  call.outgoing.kind = call.incoming.kind = 0;
+  call.outgoing.id = call.incoming.id = call.outgoing.turn = 0;
+  outermost_call = stack_pointer();
+  int error = record(binding, &call, function);
+  outermost_call = 0;
   return error;
 }
 
@@ -132,24 +159,34 @@ static int record(const struct binding *binding, struct mpi_call *call) {
  * words of the caller's frame, and passes them on unused. */
 static int wrapper(word a1, word a2, word a3, word a4, word a5, word a6, word a7, word a8, word a9, word a10, word a11,
                    word a12, word a13) {
-  const struct binding *binding = noted_binding();
-  const word arguments[] = {0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13};
-  if (UNLIKELY(outermost_call)) {
-    if (stack_pointer() < outermost_call) return call_target(binding, arguments);
-    mpi_span_abandon();
+  unsigned traits = noted_binding()->entry.traits;
+  word arguments[] = {0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13};
+  return pass_on(&mpi_functions[traits >> MPI_ROW_SHIFT], traits, arguments, false);
+}
+
+/* The same steps for one function, so that the compiler drops what does not apply to it. */
+#define QUICK_WRAPPER(name, row, form)                                                      \
+  HOT_PATH static int name(word a1, word a2, word a3, word a4, word a5, word a6, word a7) { \
+    static const struct mpi_function function = row;                                        \
+    return pass_on(&function, form, (word[]){0, a1, a2, a3, a4, a5, a6, a7}, true);         \
   }
-  struct mpi_call call;
-  __builtin_memcpy(call.arguments, arguments, sizeof arguments);
-  call.traits = binding->entry.traits;
-  call.function = &mpi_functions[call.traits >> MPI_ROW_SHIFT];
-  call.communicator = NULL;
-  call.requests = NULL;
-  call.outgoing.kind = call.incoming.kind = 0;
-  call.outgoing.id = call.incoming.id = call.outgoing.turn = 0;
-  outermost_call = stack_pointer();
-  int error = record(binding, &call);
-  outermost_call = 0;
-  return error;
+QUICK_WRAPPER(send_wrapper, MPI_SEND_ROW, 0)
+QUICK_WRAPPER(isend_wrapper, MPI_SEND_ROW, MPI_IS_IMMEDIATE)
+QUICK_WRAPPER(recv_wrapper, MPI_RECEIVE_ROW, 0)
+QUICK_WRAPPER(irecv_wrapper, MPI_RECEIVE_ROW, MPI_IS_IMMEDIATE)
+QUICK_WRAPPER(wait_wrapper, MPI_WAIT_ROW, 0)
+QUICK_WRAPPER(waitall_wrapper, MPI_WAIT_ALL_ROW, 0)
+
+static void (*wrapper_for(const char *name))(void) {
+  static const struct hook quick[] = {{"{,P}MPI_Send", .wrapper = WRAP(send_wrapper)},
+                                      {"{,P}MPI_Isend", .wrapper = WRAP(isend_wrapper)},
+                                      {"{,P}MPI_Recv", .wrapper = WRAP(recv_wrapper)},
+                                      {"{,P}MPI_Irecv", .wrapper = WRAP(irecv_wrapper)},
+                                      {"{,P}MPI_Wait", .wrapper = WRAP(wait_wrapper)},
+                                      {"{,P}MPI_Waitall", .wrapper = WRAP(waitall_wrapper)},
+                                      {"*", .wrapper = WRAP(wrapper)},
+                                      {0}};
+  return hook_for(quick, name)->wrapper;
 }
 
 static void *explain_unknown_abi(struct call *call) {
@@ -173,7 +210,7 @@ static struct hook make_hook(const char *name) {
   LOCKED;
   unsigned traits = is_fortran(name) ? 0 : mpi_traits_of(name);
   if (!traits) return (struct hook){0};
-  if (mpi_library_find()) return (struct hook){name, DP_MPI_CALL, traits, WRAP(wrapper), NULL, FOR_ANY};
+  if (mpi_library_find()) return (struct hook){name, DP_MPI_CALL, traits, wrapper_for(name), NULL, FOR_ANY};
   bool starts = mpi_functions[traits >> MPI_ROW_SHIFT].role == MPI_INIT;
   return starts ? (struct hook){name, 0, ENTRY_UNNOTED, NULL, explain_unknown_abi, FOR_ANY} : (struct hook){0};
 }

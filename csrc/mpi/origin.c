@@ -96,9 +96,26 @@ void *mpi_forget_python_line(struct call *call) {
 
 enum caller { OUTSIDE_REGIONS, IN_REGION, OTHER_THREAD };
 
-COLD static uint32_t add_site(uint64_t key, const struct place *place, const struct entry_point *entry,
-                              enum caller caller, struct python_line line) {
+static uint64_t key_of(const void *address, uint64_t variant) {
+  return site_key(DP_MPI_CALL, (uintptr_t)address, variant);
+}
+
+/* For a call that is new, or whose return address is not the user's. */
+COLD static uint32_t locate(const struct thread *thread, struct call_origin origin, const struct entry_point *entry,
+                            enum caller caller) {
   static const char *const attributes[] = {NULL, "{\"caller\":\"region\"}", "{\"caller\":\"other thread\"}"};
+  struct place place = {origin.return_address, DP_ADDRESS_RETURN, NULL, origin.entry->name};
+  struct python_line line = {0};
+  uint64_t variant = (uintptr_t)entry + caller;
+  if ((uintptr_t)place.address - mpi4py.start < mpi4py.size) {
+    place = (struct place){NULL, DP_ADDRESS_NONE, NULL, entry->name};
+    line = python_line.file ? python_line : (struct python_line){.function = "mpi4py"};
+    variant = hash_pair(variant + ((uint64_t)line.line << 40), hash_text(line.file));
+  } else if (in_runtime(place.address)) {
+    place = place_after_tail_call(thread, NULL, place.callee);
+  }
+  uint32_t number;
+  if (site_find(key_of(place.address, variant), &number)) return number;
   LOCKED;
   static char name[64];
   const char *plain = entry->name + (entry->name[0] == 'P');
@@ -110,7 +127,7 @@ COLD static uint32_t add_site(uint64_t key, const struct place *place, const str
                       .file = line.file,
                       .function = line.function,
                       .attributes = attributes[caller]};
-  return place_add_site(key, place, site);
+  return place_add_site(key_of(place.address, variant), &place, site);
 }
 
 uint32_t mpi_site(const struct thread *thread, struct call_origin origin, bool is_primary) {
@@ -120,17 +137,7 @@ uint32_t mpi_site(const struct thread *thread, struct call_origin origin, bool i
     fortran_call.entry = NULL;
   }
   enum caller caller = !is_primary ? OTHER_THREAD : thread->slot.context.in_region ? IN_REGION : OUTSIDE_REGIONS;
-  struct place place = {origin.return_address, DP_ADDRESS_RETURN, NULL, origin.entry->name};
-  struct python_line line = {0};
-  uint64_t variant = (uintptr_t)entry + caller;
-  if (UNLIKELY((uintptr_t)place.address - mpi4py.start < mpi4py.size)) {
-    place = (struct place){NULL, DP_ADDRESS_NONE, NULL, entry->name};
-    line = python_line.file ? python_line : (struct python_line){.function = "mpi4py"};
-    variant = hash_pair(variant + ((uint64_t)line.line << 40), hash_text(line.file));
-  } else if (UNLIKELY(in_runtime(place.address))) {
-    place = place_after_tail_call(thread, NULL, place.callee);
-  }
-  uint64_t key = site_key(DP_MPI_CALL, (uintptr_t)place.address, variant);
   uint32_t site;
-  return LIKELY(site_find(key, &site)) ? site : add_site(key, &place, entry, caller, line);
+  bool is_known = site_find(key_of(origin.return_address, (uintptr_t)entry + caller), &site);
+  return LIKELY(is_known) ? site : locate(thread, origin, entry, caller);
 }

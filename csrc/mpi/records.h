@@ -6,7 +6,7 @@
 /* Unless MPI allows concurrent calls, the program keeps them apart itself, and no lock is taken. */
 extern bool mpi_is_concurrent;
 
-void mpi_lock(void);
+COLD void mpi_lock(void);
 void mpi_unlock(void);
 HOT_INLINE bool mpi_shared_enter(void) {
   bool locks = mpi_is_concurrent;
@@ -22,7 +22,7 @@ HOT_INLINE void mpi_shared_leave(const bool *is_locked) {
 /* False without memory. */
 bool mpi_records_start(int world_size);
 /* A zeroed record, or NULL. Needs MPI_SHARED. */
-void *mpi_record_take(enum dp_mpi_record_type type);
+COLD void *mpi_record_take(enum dp_mpi_record_type type);
 /* Never NULL: ranks outside the job share one that is not kept. Needs MPI_SHARED. */
 struct dp_mpi_peer *mpi_peer(int rank);
 /* Never NULL. */

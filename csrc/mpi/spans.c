@@ -18,7 +18,7 @@ static THREAD_LOCAL struct {
 } polls;
 
 /* After another event it is too late to put them into the timeline, and their time goes to the totals alone. */
-static void close_fold(struct thread *thread) {
+COLD static void close_fold(struct thread *thread) {
   if (polls.events == thread->slot.events) {
     span_begin_at(thread, DP_MPI_CALL, polls.site, false, polls.since);
     span_end_at(thread, DP_MPI_CALL, DP_FINISHED, polls.until);

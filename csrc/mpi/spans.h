@@ -9,4 +9,4 @@ bool mpi_span_begin(struct mpi_call *call, struct call_origin origin, bool is_pr
 void mpi_span_unfold(const struct mpi_call *call);
 void mpi_span_end(const struct mpi_call *call, bool is_fruitless);
 /* For a call that an error handler left by a jump or an exception. */
-void mpi_span_abandon(void);
+COLD void mpi_span_abandon(void);

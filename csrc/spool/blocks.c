@@ -69,8 +69,8 @@ static bool copy_to_extent(const struct full_block *full, struct block_extent *e
     munmap(extent->start, EXTENT_SIZE);
     extent->start = NULL;
   }
-  /* A thread that has the file to itself does better with plain writes. */
-  bool is_wanted = !extent->start && credit >= EXTENT_SIZE && LOAD(spool.process->threads) > 1;
+  /* A lone thread does better with plain writes: it shares the file with none, and needs no thread to open it. */
+  bool is_wanted = !extent->start && credit >= EXTENT_SIZE && !is_only_thread();
   if (is_wanted && !LOAD(extents_failed) && !files_apart(begin_extent, extent)) PUBLISH(extents_failed, true);
   if (!extent->start) return false;
   struct dp_chunk *chunk = (struct dp_chunk *)(extent->start + extent->used);
