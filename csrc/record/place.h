@@ -57,7 +57,7 @@ COLD struct plain_site site_of_new_or_tail_call(const struct thread *thread, enu
 HOT_INLINE uint32_t site_of_call(const struct thread *thread, enum dp_kind kind, const char *name) {
   struct place place = place_of_plain_call();
   struct plain_site site = {.role = place.role};
-  if (UNLIKELY(!site_find(place_key(place, kind, (uintptr_t)name + DP_OPENMP), &site.number))) {
+  if (UNLIKELY(!site_find_in_turn(place_key(place, kind, (uintptr_t)name + DP_OPENMP), &site.number))) {
     site = site_of_new_or_tail_call(thread, kind, name);
   }
   return has_callers(kind, site.role) ? site_for_caller(thread, site.number, kind) : site.number;

@@ -8,6 +8,8 @@
 enum { MAX_SITES = 1 << DP_SITE_BITS, KEPT_FOR_OVERFLOW = 512, NO_MODULE = 0 };
 
 struct table *site_table;
+uint64_t site_keys[MAX_SITES + 1];
+THREAD_LOCAL uint32_t expected_site;
 
 /* Goes on counting in a forked child, so that the handles it inherited name no site of its own. */
 static uint32_t last_site;
@@ -15,13 +17,24 @@ static const void *addresses[MAX_SITES];
 static uint8_t roles[MAX_SITES], models[MAX_SITES];
 static uint32_t originals[MAX_SITES];
 
+static void drop_stale_keys(void) {
+  for (uint32_t site = 1, found; site <= last_site; site++) {
+    if (site_keys[site] && !table_find(site_table, site_keys[site], &found)) PUBLISH(site_keys[site], 0);
+  }
+}
+
 /* Another library may be loaded where that module was. */
-static void forget_module(uint32_t module) { table_forget_module(site_table, module); }
+static void forget_module(uint32_t module) {
+  table_forget_module(site_table, module);
+  if (site_table) drop_stale_keys();
+}
 
 bool sites_start(void) {
   on_cited_module_unloaded = forget_module;
   site_table = NULL;
-  return table_make_room(&site_table);
+  if (!table_make_room(&site_table)) return false;
+  drop_stale_keys();
+  return true;
 }
 
 static bool has_room(void) { return last_site + 1 < MAX_SITES && table_make_room(&site_table); }
@@ -57,6 +70,7 @@ uint32_t site_add(uint64_t key, const struct site *site) {
   id = last_site + 1;
   PUBLISH(last_site, id);
   table_add(site_table, (struct table_entry){key, id, describe(id, site)});
+  PUBLISH(site_keys[id], key);
   return id;
 }
 

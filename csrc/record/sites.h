@@ -19,6 +19,9 @@ struct site {
 };
 
 extern struct table *site_table;
+/* By site, the key that it was added with, while the table has that; else 0. */
+extern uint64_t site_keys[];
+extern THREAD_LOCAL uint32_t expected_site;
 
 HOT_INLINE uint64_t site_key(unsigned kind, uint64_t place, uint64_t variant) {
   return hash_pair(place + ((uint64_t)kind << 56), variant) | KEY_MARK;
@@ -29,6 +32,15 @@ HOT_INLINE bool site_find(uint64_t key, uint32_t *site) {
   *site = 0;
   if (UNLIKELY(control_is_paused())) return true;
   return table_find(LOAD(site_table), key, site);
+}
+
+/* The same for a call of the program. Sites are numbered as they first run, and mostly run in that order again; with
+ * thousands of them, each look into the table would miss the cache. */
+HOT_INLINE bool site_find_in_turn(uint64_t key, uint32_t *site) {
+  *site = expected_site;
+  if ((LOAD(site_keys[*site]) != key || UNLIKELY(control_is_paused())) && UNLIKELY(!site_find(key, site))) return false;
+  expected_site = *site + 1;
+  return true;
 }
 
 COLD uint32_t site_add(uint64_t key, const struct site *site);
