@@ -35,32 +35,33 @@ uint64_t clock_read_ns(clockid_t clock) {
 uint64_t clock_monotonic_ns(void) { return clock_read_ns(CLOCK_MONOTONIC); }
 uint64_t clock_realtime_ns(void) { return clock_read_ns(CLOCK_REALTIME); }
 
-uint64_t clock_realtime_at(uint64_t monotonic_ns) {
-  uint64_t best = 0, best_gap = UINT64_MAX;
+struct readings {
+  uint64_t outer;
+  uint64_t inner;
+};
+
+/* Two clocks at one moment: the tightest of a few tries, since one may be interrupted. */
+static struct readings read_together(uint64_t (*outer)(void), uint64_t (*inner)(void)) {
+  struct readings best = {0};
+  uint64_t best_gap = UINT64_MAX;
   for (int attempt = 0; attempt < 3; attempt++) {
-    uint64_t before = clock_monotonic_ns(), realtime = clock_realtime_ns(), gap = clock_monotonic_ns() - before;
+    uint64_t before = outer(), between = inner(), gap = outer() - before;
     if (gap < best_gap) {
       best_gap = gap;
-      best = realtime - (before + gap / 2 - monotonic_ns);
+      best = (struct readings){before + gap / 2, between};
     }
   }
   return best;
 }
 
-/* The tightest of a few tries, since one may be interrupted. */
+uint64_t clock_realtime_at(uint64_t monotonic_ns) {
+  struct readings now = read_together(clock_monotonic_ns, clock_realtime_ns);
+  return now.inner - (now.outer - monotonic_ns);
+}
+
 struct dp_clock_sample clock_sample(void) {
-  struct dp_clock_sample best = {0};
-  uint64_t best_gap = UINT64_MAX;
-  for (int attempt = 0; attempt < 3; attempt++) {
-    uint64_t before = clock_now();
-    uint64_t monotonic = clock_monotonic_ns();
-    uint64_t gap = clock_now() - before;
-    if (gap < best_gap) {
-      best_gap = gap;
-      best = (struct dp_clock_sample){clock_is_counter ? before + gap / 2 : monotonic, monotonic};
-    }
-  }
-  return best;
+  struct readings now = read_together(clock_now, clock_monotonic_ns);
+  return (struct dp_clock_sample){clock_is_counter ? now.outer : now.inner, now.inner};
 }
 
 uint64_t clock_read_cost(void) {
