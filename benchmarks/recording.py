@@ -160,12 +160,13 @@ def release(options: Options) -> Iterator[Figure]:
 
 
 def sampling(options: Options) -> Iterator[Figure]:
-    command = [build(PROGRAMS / "interruptions.c", "gcc", "-fopenmp"), "9"]
-    setups = [tools.dualprof(), tools.dualprof_without_samples(), tools.dualprof_without_samples()]
+    command = [build(PROGRAMS / "interruptions.c", "gcc", "-fopenmp"), "25"]
+    setups = [tools.dualprof(), tools.dualprof_without_samples()]
     jobs = {index: partial(run_under, setup, command, 1) for index, setup in enumerate(setups)}
-    sampled, plain, again = map(least_printed, interleave(jobs, options.rounds).values())
-    yield Figure("percent of a thread's time that samples take", sampled - plain, 1, f"{sampled:.2f} - {plain:.2f}")
-    yield Figure("    the same without samples on either side", abs(again - plain), 0.2)
+    sampled, plain = ([float(run.stdout) for run in runs] for runs in interleave(jobs, options.rounds).values())
+    detail = f"{min(sampled):.2f} to {max(sampled):.2f}"
+    yield Figure("percent of a thread's time that samples take", statistics.median(sampled), 1, detail)
+    yield Figure("    the same without samples", abs(statistics.median(plain)), 0.2)
 
 
 def simulate(compiler: str, tool: Tool, construct: str) -> dict[str, float]:

@@ -1,17 +1,44 @@
 #include "borrow/reading.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/io.h"
+
+enum { LARGEST_PROBED_STACK = 16 << 20 };
+
+extern void *__libc_stack_end;
+
+THREAD_LOCAL struct known_stack known_stack;
+
 /* The kernel reads a signal mask before it looks at what to do with it. */
-bool is_readable(struct reader *reader, uintptr_t address) {
+COLD static bool kernel_can_read(uintptr_t address) {
   enum { NO_OPERATION = -1 };
+  syscall(SYS_rt_sigprocmask, NO_OPERATION, address & -sizeof(uint64_t), NULL, sizeof(uint64_t));
+  return errno == EINVAL;
+}
+
+void known_stack_extend(uintptr_t stack_pointer) {
+  struct known_stack *known = &known_stack;
+  if (!known->high) {
+    bool is_first = gettid_now() == getpid() && (uintptr_t)__libc_stack_end - stack_pointer < LARGEST_PROBED_STACK;
+    known->low = is_first ? (uintptr_t)__libc_stack_end : (uintptr_t)pthread_self();
+    PUBLISH(known->high, known->low);
+  }
+  while (stack_pointer < known->low && known->high - stack_pointer < LARGEST_PROBED_STACK &&
+         kernel_can_read(known->low - 1)) {
+    known->low = (known->low - 1) & -(uintptr_t)SMALLEST_PAGE;
+  }
+}
+
+bool is_readable(struct reader *reader, uintptr_t address) {
+  if (LIKELY(address >= known_stack.low && address < known_stack.high)) return true;
   uintptr_t last_byte = address | (SMALLEST_PAGE - 1);
   uintptr_t *known = &reader->last_bytes[address / SMALLEST_PAGE % COUNT_OF(reader->last_bytes)];
   if (LIKELY(*known == last_byte)) return true;
-  syscall(SYS_rt_sigprocmask, NO_OPERATION, last_byte + 1 - sizeof(uint64_t), NULL, sizeof(uint64_t));
-  if (errno != EINVAL) return false;
+  if (!kernel_can_read(last_byte)) return false;
   *known = last_byte;
   return true;
 }

@@ -9,7 +9,14 @@ struct reader {
   uintptr_t last_bytes[8];
 };
 
-/* Changes errno. */
+/* All of the calling thread's stack between these two is readable, for as long as it lives. */
+extern THREAD_LOCAL struct known_stack {
+  uintptr_t low;
+  uintptr_t high;
+} known_stack;
+
+/* As far down as this stack pointer, if it is on the thread's own stack. These all change errno. */
+void known_stack_extend(uintptr_t stack_pointer);
 bool is_readable(struct reader *reader, uintptr_t address);
 /* Up to eight bytes, as a number. */
 bool read_number(struct reader *reader, uintptr_t address, size_t size, uint64_t *number);

@@ -173,7 +173,7 @@ static bool run(struct machine *machine, struct cursor code) {
   return !code.failed;
 }
 
-static bool work_out_rule(struct reader *reader, const struct code *code, uintptr_t address, struct rule *rule) {
+COLD static bool work_out_rule(struct reader *reader, const struct code *code, uintptr_t address, struct rule *rule) {
   struct frame_entry entry;
   if (!eh_frame_find(reader, code->unwind_index, address, &entry)) return false;
   struct machine machine = {&entry, address, entry.function, {.frame_place = LOST}};

@@ -15,4 +15,4 @@ struct code {
 void code_add(const struct code *code);
 void code_remove(uint32_t module);
 /* What it finds may have been unloaded since. Without a module, the owner says so and the rest is 0. */
-struct code code_at(uintptr_t address);
+COLD struct code code_at(uintptr_t address);

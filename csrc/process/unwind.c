@@ -39,7 +39,7 @@ HOT_INLINE uintptr_t save_registers(uintptr_t *registers) {
 static uintptr_t without_signature(uintptr_t address) { return address; }
 
 /* Some linkers give the PLT no table. Its entries are jumps through a slot. */
-static bool rule_without_table(struct unwinder *unwinder, struct rule *rule) {
+COLD static bool rule_without_table(struct unwinder *unwinder, struct rule *rule) {
   enum { JUMP = 0x25ff, BOUND_JUMP = 0x25fff2, BRANCH_TARGET = 0x1e0ff3 };
   uint64_t bytes = 0;
   read_number(&unwinder->reader, unwinder->address, 3, &bytes);
@@ -76,7 +76,7 @@ static uintptr_t without_signature(uintptr_t address) {
 }
 
 /* The PLT has no table. Its entries use x16 and x17, and nothing else. */
-static bool rule_without_table(struct unwinder *unwinder, struct rule *rule) {
+COLD static bool rule_without_table(struct unwinder *unwinder, struct rule *rule) {
   enum { TARGET_REGISTER = 0x1e, X16_OR_X17 = 16, BRANCH_TO_X17 = 0xd61f0220 };
   uint64_t instruction = 0;
   read_number(&unwinder->reader, unwinder->address, 4, &instruction);
@@ -128,27 +128,33 @@ static bool find_value(struct unwinder *unwinder, unsigned place, uintptr_t offs
 }
 
 static bool apply(struct unwinder *unwinder, const struct rule *rule) {
-  uintptr_t frame, values[KEPT_COUNT], slots[KEPT_COUNT] = {0}, unused;
+  uintptr_t frame, values[KEPT_COUNT] = {0}, return_slot = 0, unused;
   if (!find_value(unwinder, rule->frame_place, (uintptr_t)(intptr_t)rule->frame_offset, &frame, &unused)) return false;
   if (rule->frame_place < IN_REGISTER) frame += (uintptr_t)(intptr_t)rule->frame_addend;
   /* Only a function that has made no call may still have its caller's stack pointer and return address. */
   bool has_moved_on = frame > unwinder->registers[STACK_POINTER] && rule->places[0] != UNCHANGED;
   if (!has_moved_on && !unwinder->was_interrupted && !rule->is_signal_frame) return false;
-  uint64_t known = UINT64_C(1) << STACK_POINTER;
-  for (size_t i = 0; i < KEPT_COUNT; i++) {
-    unsigned place = rule->places[i] == UNCHANGED ? IN_REGISTER + kept_registers[i] : rule->places[i];
-    uintptr_t offset = (uintptr_t)(intptr_t)rule->offsets[i] + (place == AT_FRAME ? frame : 0);
-    values[i] = 0;
-    known |= (uint64_t)find_value(unwinder, place, offset, &values[i], &slots[i]) << kept_registers[i];
+  uint64_t known = UINT64_C(1) << STACK_POINTER | (unwinder->known & kept_bits());
+  /* Most functions save few registers. All are read before any is written, since one may be found by another. */
+  unsigned saved = 0;
+  for (size_t i = 0; i < KEPT_COUNT; i++) saved |= (unsigned)(rule->places[i] != UNCHANGED) << i;
+  for (unsigned left = saved; left; left &= left - 1) {
+    int i = __builtin_ctz(left);
+    uintptr_t offset = (uintptr_t)(intptr_t)rule->offsets[i] + (rule->places[i] == AT_FRAME ? frame : 0);
+    uint64_t bit = UINT64_C(1) << kept_registers[i];
+    bool is_found = find_value(unwinder, rule->places[i], offset, &values[i], i == 0 ? &return_slot : &unused);
+    known = is_found ? known | bit : known & ~bit;
   }
-  for (size_t i = 0; i < KEPT_COUNT; i++) unwinder->registers[kept_registers[i]] = values[i];
+  for (unsigned left = saved; left; left &= left - 1) {
+    unwinder->registers[kept_registers[__builtin_ctz(left)]] = values[__builtin_ctz(left)];
+  }
   unwinder->registers[STACK_POINTER] = frame;
   unwinder->known = known;
-  unwinder->return_slot = slots[0];
+  unwinder->return_slot = return_slot;
   return known >> RETURN_ADDRESS & 1;
 }
 
-enum unwind_result unwind_step(struct unwinder *unwinder) {
+HOT_PATH enum unwind_result unwind_step(struct unwinder *unwinder) {
   if (leave_signal_frame(unwinder)) return UNWIND_MORE;
   struct rule rule;
   unwinder->cut = DP_NO_UNWIND_TABLE;

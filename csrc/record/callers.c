@@ -1,10 +1,5 @@
 #include "record/callers.h"
 
-#include <pthread.h>
-#include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include "borrow/guard.h"
 #include "borrow/memory.h"
 #include "process/modules.h"
@@ -18,13 +13,10 @@ enum {
   PATHS_AT_EACH_DETAIL = 200,
   MAX_COPIES = 16384,
   MAX_KNOWN_PATHS = 256, /* of one site and thread */
-  LARGEST_PROBED_STACK = 16 << 20,
 };
 
 /* What a site's callers are told apart by, as it gets more of them. */
 enum detail { WHOLE_PATH, INNERMOST_FRAMES, WITHOUT_RANGE, NOTHING };
-
-extern void *__libc_stack_end;
 
 static uint16_t path_counts[1 << DP_SITE_BITS];
 static uint32_t ranges[1 << DP_SITE_BITS];
@@ -54,19 +46,6 @@ static uint32_t site_of_path(uint32_t original, struct path *path, uint32_t rang
     uint64_t key = site_key(DP_END, original, (uint64_t)frame << 32 | range);
     if (site_find(key, &site)) return site;
     if (may_add) return add_site(key, original, frame, range);
-  }
-}
-
-/* Paths apply at another depth too, where it is sure that all their slots lie in the thread's own stack. */
-static void extend_known_stack(struct thread *thread, uintptr_t stack) {
-  if (!thread->stack_high) {
-    bool is_first = thread->slot.block.tid == getpid() && (uintptr_t)__libc_stack_end - stack < LARGEST_PROBED_STACK;
-    thread->stack_low = thread->stack_high = is_first ? (uintptr_t)__libc_stack_end : (uintptr_t)pthread_self();
-  }
-  struct reader reader = {0};
-  while (stack < thread->stack_low && thread->stack_high - stack < LARGEST_PROBED_STACK &&
-         is_readable(&reader, thread->stack_low - 1)) {
-    thread->stack_low = (thread->stack_low - 1) & -(uintptr_t)SMALLEST_PAGE;
   }
 }
 
@@ -113,7 +92,7 @@ static uint32_t learn(struct thread *thread, uint32_t original, unsigned kind, u
     memory_give_back(known);
     return site;
   }
-  extend_known_stack(thread, stack);
+  known_stack_extend(stack);
   known->next = thread->known_paths[original];
   known->surroundings = surroundings;
   known->stack_pointer = stack;
@@ -130,7 +109,7 @@ uint32_t callers_search(struct thread *thread, uint32_t original, unsigned kind,
   struct known_path **first = &thread->known_paths[original];
   size_t count = 0;
   for (struct known_path **link = first, *path; (path = *link); link = &path->next) {
-    bool matches = is_on_path(thread, path, stack, surroundings);
+    bool matches = is_on_path(path, stack, surroundings);
     if (!matches && ++count < MAX_KNOWN_PATHS) continue;
     PUBLISH(*link, path->next);
     if (!matches) {
@@ -151,5 +130,4 @@ void callers_forget(struct thread *thread) {
       thread->known_paths[site] = path->next;
     }
   }
-  thread->stack_low = thread->stack_high = 0;
 }

@@ -3,6 +3,7 @@
  * stack each path's return addresses lay, and only looks whether they are there again. */
 #pragma once
 #include "base/account.h"
+#include "borrow/reading.h"
 #include "record/writer.h"
 
 struct return_slot {
@@ -36,10 +37,10 @@ HOT_INLINE uint64_t surroundings_of(const struct thread *thread) {
   return range;
 }
 
-HOT_INLINE bool is_on_path(const struct thread *thread, const struct known_path *path, uintptr_t stack,
-                           uint64_t surroundings) {
+/* A path applies at another depth too, where it is sure that all its slots lie in the thread's own stack. */
+HOT_INLINE bool is_on_path(const struct known_path *path, uintptr_t stack, uint64_t surroundings) {
   if (path->surroundings != surroundings) return false;
-  if (stack < thread->stack_low || stack + path->reach >= thread->stack_high) {
+  if (stack < known_stack.low || stack + path->reach >= known_stack.high) {
     if (stack != path->stack_pointer) return false;
   }
   for (const struct return_slot *slot = path->slots; slot->value; slot++) {
@@ -53,7 +54,7 @@ COLD uint32_t callers_search(struct thread *thread, uint32_t original, unsigned 
 HOT_INLINE uint32_t site_for_caller(const struct thread *thread, uint32_t original, unsigned kind) {
   const struct known_path *latest = LIKELY(original < thread->known_path_count) ? thread->known_paths[original] : NULL;
   uintptr_t stack = stack_pointer();
-  if (LIKELY(latest && is_on_path(thread, latest, stack, surroundings_of(thread)))) return latest->site;
+  if (LIKELY(latest && is_on_path(latest, stack, surroundings_of(thread)))) return latest->site;
   return callers_search(this_thread, original, kind, stack);
 }
 

@@ -39,8 +39,6 @@ struct thread {
   struct thread *next_free;
   struct known_path **known_paths; /* by site, the latest first */
   uint32_t known_path_count;
-  uintptr_t stack_low; /* all of its stack between these two is readable */
-  uintptr_t stack_high;
   /* Read by other threads, so it has a cache line of its own. */
   _Alignas(64) uint64_t awaited_region;
   _Alignas(64) bool region_pinned[DP_REGION_RING];

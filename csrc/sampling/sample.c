@@ -126,6 +126,7 @@ void sample_signal(struct sampler *sampler, bool is_from_perf, const ucontext_t 
                              .changed_registers = glance_changed_registers(&sampler->registers, context)};
   if (!is_in_profiler) {
     unwind_from_signal(&sampler->unwinder, context);
+    known_stack_extend(sampler->unwinder.registers[STACK_POINTER]);
     sample.flags = glance_flags(&sampler->unwinder);
     path_collect(&sampler->path, &sampler->unwinder, MAX_PATH_FRAMES);
   }

@@ -72,6 +72,7 @@ static void on_thread_exit(void *value) {
   timers_stop(&sampler->timers);
   this_sampler = NULL;
   counters_stop(&sampler->counters);
+  sampler->usage.last.cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
   struct cpu_time rest = usage_take_cpu(&sampler->usage);
   if (counts_all) sampler->credit_ns += rest.user_ns + rest.kernel_ns;
   if (!signal_stack_release(&sampler->stack)) return;

@@ -101,7 +101,7 @@ void usage_update(struct usage *usage, int32_t tid) {
 
 struct cpu_time usage_take_cpu(struct usage *usage) {
   struct cpu_time ticked = read_ticked();
-  uint64_t cpu = less(clock_read_ns(CLOCK_THREAD_CPUTIME_ID), usage->taken_cpu_ns);
+  uint64_t cpu = less(usage->last.cpu_ns, usage->taken_cpu_ns);
   uint64_t in_user = less(ticked.user_ns, usage->ticked.user_ns),
            in_kernel = less(ticked.kernel_ns, usage->ticked.kernel_ns);
   /* The signal waits for a long system call to end. What came after the call's last tick is left to the next sample,

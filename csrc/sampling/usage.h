@@ -42,7 +42,7 @@ struct usage {
 void usage_start(struct usage *usage);
 /* Adds what has happened since the last call to `owed` and `blocked_ns`. */
 void usage_update(struct usage *usage, int32_t tid);
-/* The CPU time since the last call, split as the ticks in between were. */
+/* The CPU time from the last call until the last update, split as the ticks in between were. */
 struct cpu_time usage_take_cpu(struct usage *usage);
 
 /* Answers whether it is time to look at one. */
