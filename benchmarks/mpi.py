@@ -89,6 +89,10 @@ def matching(options: Options) -> Iterator[Figure]:
     yield Figure("    results that differ on Dask", int(on_dask.stdout != here.stdout), 0)
 
 
+def _leads(findings: list[dict], kind: str) -> bool:
+    return bool(findings) and findings[0]["kind"] == kind
+
+
 def savings(options: Options) -> Iterator[Figure]:
     """A saving is held against what the repair gains without the profiler, each from the quickest run."""
     plain = Setup({"OMP_WAIT_POLICY": "passive"})
@@ -104,16 +108,15 @@ def savings(options: Options) -> Iterator[Figure]:
                 min(_printed(launch(mpi, 2, [program, cause, variant], plain)[0]) for _ in range(options.rounds))
                 for variant in ("slow", "repaired")
             )
-            firsts = [
-                (_printed(run), found[0]["saving_ns"]) for run, found in slow if found and found[0]["kind"] == kind
-            ]
+            firsts = [(_printed(run), found[0]["saving_ns"]) for run, found in slow if _leads(found, kind)]
             gain, saving = before - after, min(firsts, default=(0, 0))[1]
-            left = sum(bool(found) for _, found in repaired)
+            wrong = [
+                f"first {found[0]['kind'] if found else 'nothing'}" for _, found in slow if not _leads(found, kind)
+            ]
+            wrong += [f"left {found[0]['kind']}" for _, found in repaired if found]
             detail = f"{saving / 1e6:.1f} of {gain / 1e6:.1f} ms"
             yield Figure(f"{mpi}, {cause}: percent off", abs(100 * (ratio(saving, gain) - 1)), limit, detail)
-            yield Figure(
-                "    runs where it is not first, or its repair has a finding", len(slow) - len(firsts) + left, 0
-            )
+            yield Figure("    runs where it is not first, or its repair has a finding", len(wrong), 0, ", ".join(wrong))
 
 
 SECTIONS = {"mpi-calls": calls, "mpi-matching": matching, "mpi-savings": savings}

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from dualprof.analyses.binding import TeamSizes, find_crowding
+from dualprof.analyses.mpi.deadlock import describe_circle, find_standstill, named_ranks
 from dualprof.model import WORK_KINDS, Kind, Notice, Process, Recording, Timing
 from dualprof.model.offload import GCC_WAIT_NS, gcc_constructs, has_cupti, hides_kernels
 from dualprof.units import duration, plural
 
 GPU_TIMES_HINT = "record with `run --gpu-times` or DUALPROF_CUPTI=1"
 _MANY_LAUNCHES = 50
+_LONGEST_TOLD_CIRCLE = 4
 _REFUSALS = ("never", "error", "impossible")
 # What is missing if a runtime refuses all these callbacks.
 _NEEDS = {
@@ -73,6 +75,12 @@ def _unfinished(recording: Recording) -> Iterator[Notice]:
     for state, (code, reason) in _WHY_UNFINISHED.items():
         if found := [each for each in processes if not each.complete and (each.exited, each.alive) == state]:
             yield Notice(code, f"{_named(found)}: {reason}. {status} shows where each thread is")
+    if any(not each.exited for each in processes) and (
+        circles := find_standstill(processes, recording.started_ns).circles
+    ):
+        shortest = min(circles, key=len)
+        circle = describe_circle(shortest) if len(shortest) <= _LONGEST_TOLD_CIRCLE else named_ranks(shortest)
+        yield Notice("deadlock", f"the job is deadlocked: {circle}. {status} shows their calls")
 
 
 def _lost(processes: Sequence[Process]) -> Iterator[Notice]:

@@ -1,13 +1,12 @@
 """Where each thread is, or was when its process ended."""
 
-import time
 from collections import defaultdict
 from collections.abc import Sequence
 
 from attrs import field, frozen
 
 from dualprof.analyses.mpi.blocked import Blocked
-from dualprof.analyses.mpi.deadlock import Standstill, find_standstill
+from dualprof.analyses.mpi.deadlock import Standstill, find_standstill, present_ns
 from dualprof.model import Kind, Location, Notice, Process, Recording, StackEntry, name_of
 
 # Parts of a construct go by the names that a programmer knows.
@@ -72,7 +71,7 @@ class Status:
 def find_status(recording: Recording, job: Sequence[Process] = ()) -> Status:
     """`job` has the other ranks too, if the recording is of one."""
     processes = recording.processes
-    ranks = find_standstill(job or processes, _now, time.time_ns() - recording.started_ns)
+    ranks = find_standstill(job or processes, recording.started_ns)
     notices = [*recording.notices, *{notice.code: notice for each in processes for notice in each.notices}.values()]
     if any(process.paused_ns for process in processes):
         notices.append(Notice("paused", "constructs that began while recording was paused are not shown"))
@@ -81,13 +80,8 @@ def find_status(recording: Recording, job: Sequence[Process] = ()) -> Status:
     return Status(recording.number, described, (*notices, *ranks.notices), recording.rank, deadlock, ranks.circles)
 
 
-def _now(process: Process) -> int:
-    now = process.start_ns + time.monotonic_ns() - process.started_monotonic_ns if process.alive else 0
-    return max(now, process.end_ns)
-
-
 def _process_status(process: Process, ranks: Standstill) -> ProcessStatus:
-    now = _now(process)
+    now = present_ns(process)
     by_thread = defaultdict(list)
     for entry in process.stacks:
         by_thread[entry.thread].append(entry)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from dualprof.analyses.mpi.deadlock import named_ranks
+from dualprof.analyses.mpi.deadlock import describe_circle
 from dualprof.analyses.status import ProcessStatus, Status, ThreadStatus
 from dualprof.reports.terminal import Terminal, run_title
 from dualprof.units import duration
@@ -51,8 +52,7 @@ def print_status(status: Status) -> None:
             )
     for circle in status.circles:
         terminal.line()
-        chain = ", which waits for ".join(f"rank {rank}" for rank in (*circle[1:], circle[0]))
-        terminal.paragraph(("Deadlock: ", "bold red"), f"rank {circle[0]} waits for {chain}")
+        terminal.paragraph(("Deadlock: ", "bold red"), describe_circle(circle))
     terminal.notices(status.warnings)
 
 

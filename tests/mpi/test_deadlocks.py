@@ -7,9 +7,9 @@ import pytest
 
 import dualprof
 from tests.support import mpi as jobs
-from tests.support.jobs import eventually
+from tests.support.jobs import eventually, messages
 from tests.support.mpi import PROGRAMS
-from tests.support.profiling import cli, cli_json, warning_codes
+from tests.support.profiling import cli, cli_json, summary, warning_codes
 from tests.support.toolchains import line_of
 
 RING = [(2,), (0,), (1,)]
@@ -49,6 +49,7 @@ def test_a_ring_of_receives_is_a_deadlock_alive_and_killed(tmp_path, mpi):
     one = cli_json(tmp_path, "status", "--rank", "1")
     assert (one["deadlock"], one["processes"][0]["threads"][0]["waits_for"]) == ([0, 1, 2], [0])
     assert "Deadlock: rank 0 waits for rank 2, which waits for rank 1," in cli(tmp_path, "status").stdout
+    assert "rank 0 waits for rank 2, which waits for rank 1," in messages(summary(tmp_path), "deadlock")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 """Ranks that can never go on, because each waits for another of them."""
 
+import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import frozen
 
@@ -24,8 +25,15 @@ class Standstill:
     notices: tuple[Notice, ...]
 
 
-def find_standstill(processes: Sequence[Process], now: Callable[[Process], int], wall_now_ns: int) -> Standstill:
-    """`now` is a live process's present and another's last event. Both times count from the run's start."""
+def present_ns(process: Process) -> int:
+    """Now for a live process, and for another its last event, from the run's start."""
+    now = process.start_ns + time.monotonic_ns() - process.started_monotonic_ns if process.alive else 0
+    return max(now, process.end_ns)
+
+
+def find_standstill(processes: Sequence[Process], started_ns: int) -> Standstill:
+    """`started_ns` is when the run began, by the wall clock."""
+    wall_now_ns = time.time_ns() - started_ns
     worlds: dict[int, dict[int, Process]] = defaultdict(dict)
     for member in members_of(processes):
         worlds[member.world][member.rank] = processes[member.index]
@@ -37,8 +45,8 @@ def find_standstill(processes: Sequence[Process], now: Callable[[Process], int],
         needs, sure, still = {}, {}, {}
         for rank, own in blocked.items():
             process = world.processes[rank]
-            still[rank] = [each for each in own if _stands_still(process, each, now(process), wall_now_ns)]
-            needs[rank] = [_lasting_needs(process, each, now(process)) for each in still[rank]]
+            still[rank] = [each for each in own if _stands_still(process, each, present_ns(process), wall_now_ns)]
+            needs[rank] = [_lasting_needs(process, each, present_ns(process)) for each in still[rank]]
             if world.has_finalized(rank) or not _may_send_meanwhile(process, still[rank]):
                 sure[rank] = needs[rank]
         circles += (found := _circles(sure))
@@ -52,6 +60,10 @@ def find_standstill(processes: Sequence[Process], now: Callable[[Process], int],
             notices.append(Notice("possible_deadlock", message))
         notices += _mismatches(world, still)
     return Standstill(threads, tuple(circles), tuple(notices))
+
+
+def describe_circle(circle: Sequence[int]) -> str:
+    return f"rank {circle[0]} waits for " + ", which waits for ".join(f"rank {n}" for n in (*circle[1:], circle[0]))
 
 
 def named_ranks(ranks: Sequence[int]) -> str:
