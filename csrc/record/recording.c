@@ -143,6 +143,7 @@ bool recording_is_on(void) { return LOAD(state) == RECORDING && identity.pid == 
 void recording_end(void) {
   LOCKED;
   if (recording_observer) recording_observer->ending();
+  timeline_note_cost();
   PUBLISH(state, STOPPED);
   notes_store_delayed();
   threads_count_unsaved();

@@ -12,12 +12,14 @@ enum {
   EVENT_WORDS = MAX_FIELDS + 2, /* the most that one event takes, with its gap */
   BLOCK_OVERHEAD = 128,
   FIRST_CREDIT = 2048,
-  DATABASE_PAGE = 16 << 10,
+  DATABASE_PAGE = 16 << 10, /* the largest that a trace may have */
   SPARE_EXTENTS = 32,
 };
 
 /* Threads take credit before they write, so the trace stays within the budget however many there are. */
 static uint64_t budget_left;
+/* Of the blocks that were saved while the program ran. Disks differ too much for readers to guess this. */
+static uint64_t saving_ns, saved_words;
 
 /* In the database a block may leave part of a page unused. */
 static uint64_t cost_of(uint64_t words) {
@@ -77,6 +79,14 @@ static void save_block(struct thread *thread) {
   begin_block(thread, block->sequence + 1);
 }
 
+static void save_full_block(struct thread *thread) {
+  uint64_t words = thread->slot.saving ? thread->slot.block.words : 0, start_ns = clock_monotonic_ns();
+  save_block(thread);
+  if (!words) return;
+  ADD_SHARED(saving_ns, clock_monotonic_ns() - start_ns);
+  ADD_SHARED(saved_words, words);
+}
+
 static bool has_room(struct thread *thread) {
   uint64_t words = words_for(thread->credit);
   if (words <= thread->slot.block.words + EVENT_WORDS) return false;
@@ -89,7 +99,7 @@ static void refill(struct thread *thread, uint64_t now) {
   struct dp_block *block = &thread->slot.block;
   spool_calibrate();
   if (has_failed()) notes_store_delayed();
-  if (block->words + EVENT_WORDS >= BLOCK_WORDS) save_block(thread);
+  if (block->words + EVENT_WORDS >= BLOCK_WORDS) save_full_block(thread);
   if (!thread->slot.saving || has_room(thread)) return;
   take_credit(thread);
   if (has_room(thread)) return;
@@ -108,8 +118,14 @@ void timeline_put_rare_event(struct thread *thread, uint64_t word, uint64_t now)
 }
 
 void timeline_start(void) {
+  saving_ns = saved_words = 0;
   budget_left = settings.max_size - settings_sample_budget();
   if (budget_left == 0) spool.process->timeline_end_tick = spool.process->start.tick;
+}
+
+void timeline_note_cost(void) {
+  uint64_t words = LOAD(saved_words);
+  if (words) note_fact("word_saving_ps", "%llu", (unsigned long long)(1000 * LOAD(saving_ns) / words));
 }
 
 void timeline_open(struct thread *thread) {

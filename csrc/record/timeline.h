@@ -3,5 +3,7 @@
 #include "record/thread.h"
 
 void timeline_start(void);
+/* At the end: what saving a word has cost the program. */
+void timeline_note_cost(void);
 void timeline_open(struct thread *thread);
 void timeline_close(struct thread *thread);

@@ -12,6 +12,7 @@ from dualprof.model.format import dp
 from dualprof.model.rows import starts_of_runs
 
 _CLOCK_READS_AN_EVENT = 2
+_MOST_EVENT_NS = 2000
 _E = TypeVar("_E", bound="Evidence")
 
 Records = dict[str, list[dict[str, int]]]
@@ -94,5 +95,6 @@ def evidence_in(records: Records) -> Iterator[Evidence]:
 
 
 def event_cost_ns(process: Process) -> float:
-    """What recording one event added to the program, from the clock's speed as that process measured it."""
-    return _CLOCK_READS_AN_EVENT * min(max(process.clock_read_ns, 0.0), 1000.0)
+    """What recording one event added to the program, from the speeds of the clock and the disk in that process."""
+    saving_ns = process.number("word_saving_ps") / 1000
+    return float(np.clip(_CLOCK_READS_AN_EVENT * process.clock_read_ns + saving_ns, 0, _MOST_EVENT_NS))
