@@ -15,7 +15,7 @@ import dualprof
 from benchmarks import tools
 from benchmarks.analysis import EVENTS_A_CONSTRUCT, MILLION, record, seconds
 from benchmarks.support import DUALPROF, PROGRAMS, Figure, Options, execute, scratch_folder
-from dualprof.store.samples import RECORD
+from dualprof.store.samples import records_in
 from tests.support.page import settle
 from tests.support.toolchains import build
 
@@ -44,12 +44,12 @@ def _multiply_samples(trace: Path, wanted: float) -> int:
     random = np.random.default_rng(1)
     with closing(sqlite3.connect(trace)) as connection, connection:
         rows = connection.execute("SELECT process, count, records FROM samples").fetchall()
-        last_tick = max(np.frombuffer(records, RECORD)["tick"].max() for _, _, records in rows)
+        last_tick = max(records_in(records, count)["tick"].max() for _, count, records in rows)
         total = sum(count for _, count, _ in rows)
         for process, count, records in cycle(rows):
             if total >= wanted:
                 break
-            copy = np.frombuffer(records, RECORD).copy()
+            copy = records_in(records, count).copy()
             copy["tick"], total = random.integers(0, last_tick, count), total + count
             row = process, count, copy.tobytes()
             connection.execute("INSERT INTO samples (process, count, records) VALUES (?, ?, ?)", row)

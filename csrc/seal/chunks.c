@@ -44,7 +44,8 @@ void block_insert(struct sealer *sealer, const struct dp_block *block, const uin
   uint64_t fields = 0, start = sealer->process.start.tick;
   for (size_t i = 0; i < block->words; i++) fields += words[i] / DP_FIRST_FIELD & 1;
   sealer->timeline_events += block->words - fields;
-  uint64_t *packed = sealer->packs_blocks ? malloc(packing_room(block->words) * sizeof *packed) : NULL;
+  uint64_t *packed =
+      sealer->version >= FIRST_PACKING_BLOCKS ? malloc(packing_room(block->words) * sizeof *packed) : NULL;
   size_t packed_count = packed ? dualprof_pack(words, block->words, packed) : SIZE_MAX;
   const uint64_t *stored = packed_count < block->words ? packed : words;
   size_t size = smaller(packed_count, block->words) * sizeof *stored;

@@ -2,6 +2,9 @@
 #pragma once
 #include "base/base.h"
 
+/* Versions of the format. */
+enum { FIRST_PACKING_BLOCKS = 2, FIRST_PACKING_SAMPLES = 3 };
+
 /* The words of room that packing so many may need: one takes at most 12.5 bytes. */
 static inline size_t packing_room(size_t count) { return 2 * count + 2; }
 

@@ -50,7 +50,7 @@ static const char *const additions[] = {
 static int64_t ask(struct sealer *sealer, const char *sql) { return sql_run(sealer, sql, NULL, 0); }
 
 int schema_begin(struct sealer *sealer) {
-  ask(sealer, "PRAGMA page_size = 16384");
+  ask(sealer, "PRAGMA page_size = 4096");
   /* A kill cannot break the journal; only a crash of the machine could, and syncing would slow every exit. */
   ask(sealer, "PRAGMA synchronous = OFF");
   /* With a lesser lock, a reader that stays would make each large row wait anew. */
@@ -64,7 +64,7 @@ int schema_begin(struct sealer *sealer) {
   bool ours = ask(sealer, "PRAGMA application_id") == DP_APPLICATION_ID;
   int64_t version = ask(sealer, "PRAGMA user_version");
   bool newer = version > DP_FORMAT_VERSION;
-  sealer->packs_blocks = version != 1;
+  sealer->version = version;
   for (size_t i = 0; ours && !newer && i < COUNT_OF(additions); i++) ask(sealer, additions[i]);
   return sealer->failed ? DP_SEAL_FAILED : !ours ? DP_SEAL_FOREIGN : newer ? DP_SEAL_NEWER : DP_SEALED;
 }

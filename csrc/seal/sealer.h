@@ -23,7 +23,7 @@ struct sealer {
   int file;
   int flags;
   bool failed;
-  bool packs_blocks; /* not in a trace of version 1, which its own release must still read */
+  int64_t version; /* of the trace; an older one stays so, and its own release still reads it */
   struct dp_process process;
   double ns_per_tick;
   int64_t id; /* the process's row */

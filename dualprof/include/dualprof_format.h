@@ -3,7 +3,7 @@
 #pragma once
 #include <stdint.h>
 
-#define DP_FORMAT_VERSION 2
+#define DP_FORMAT_VERSION 3
 #define DP_APPLICATION_ID 0x44505246 /* "DPRF", in the SQLite header */
 
 /* The timeline is 64-bit words whose low byte is a dp_kind or a dp_field.

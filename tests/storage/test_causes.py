@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from tests.support.profiling import cli, execute, summary, warning_codes
 from tests.support.storage import assert_refused, command, overwrite, record_rounds, regions_by_run, sql
 
-PAGE = 16384
+PAGE = 4096
 RECORDED = ("meta", "processes", "facts", "warnings", "threads", "modules", "sites", "totals", "stacks", "clocks")
 INDEXES = ("sqlite_autoindex_processes_1", "sqlite_autoindex_results_1", "blocks_in_order")
 
@@ -73,7 +73,7 @@ def test_zeros_in_the_tables_of_sampling_are_reported(sampled, tmp_path, name):
 
 def test_zeros_within_one_long_row_are_reported(trace):
     sql(trace, "UPDATE facts SET value = ? WHERE key = 'command'", "x" * 2000)
-    overwrite(trace, trace.read_bytes().index(b"x" * 2000) + 100, bytes(512))
+    overwrite(trace, trace.read_bytes().index(b"x" * 700) + 100, bytes(512))
     assert_refused(command("summarize", trace), "is damaged")
 
 

@@ -22,7 +22,7 @@ from tests.support.storage import (
 )
 
 ROUNDS = 10_000
-PAGE = 16384
+PAGE = 4096
 
 
 @pytest.fixture(scope="module")

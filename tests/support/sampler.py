@@ -3,10 +3,12 @@
 import re
 import sqlite3
 from contextlib import closing
+from itertools import starmap
 
 import numpy as np
 
-from dualprof.model.format import dp, ffi
+from dualprof.model.format import dp
+from dualprof.store.samples import RECORD, records_in
 from tests.support.jobs import INCLUDE
 from tests.support.toolchains import ROOT, build
 
@@ -23,14 +25,6 @@ PLANTED_PATHS = {
     "in_callback": {("main", "sorter", "compare")},
     "in_realigned": {("main", "realigner")},
 }
-_SAMPLE = np.dtype(
-    [
-        (name, f"u{ffi.sizeof(field.type.item)}", field.type.length)
-        if field.type.kind == "array"
-        else (name, f"u{ffi.sizeof(field.type)}")
-        for name, field in ffi.typeof("struct dp_sample").fields
-    ]
-)
 
 
 def program(name, compiler="gcc", *flags):
@@ -54,7 +48,9 @@ class Sampled:
             self.callers = rows("site, original, frame", "callers").fetchall()
             self.kinds = dict(rows("id, kind", "sites"))
             self.counts = dict(rows("site, count", "totals"))
-            self.samples = np.frombuffer(b"".join(blob for (blob,) in rows("records", "samples")), _SAMPLE)
+            self.samples = np.concatenate(
+                [np.empty(0, RECORD), *starmap(records_in, rows("records, count", "samples"))]
+            )
         self.paths = [self.path(frame) for frame in self.samples["frame"].tolist()]
 
     def path(self, frame):

@@ -1,4 +1,7 @@
-"""Version 2 packs blocks. version2/trace.db is `mixture 40` under clang, and is never recorded again."""
+"""Version 2 packs blocks, and version 3 samples too. The kept traces are never recorded again.
+
+version2/trace.db is `mixture 40` under clang, and version3/trace.db is `mixture 400` under GCC, sampled at 5 kHz.
+"""
 
 import gzip
 from pathlib import Path
@@ -6,7 +9,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import dualprof
 from dualprof.model.format import dp
+from dualprof.store.samples import records_in
 from dualprof.store.sealing import unpack
 from tests.support.profiling import WholeTimeline, counts, execute, record, summary, warning_codes
 from tests.support.storage import PROGRAMS, program, record_rounds, regions_by_run, sql
@@ -25,7 +30,7 @@ def latest_blocks(trace):
     return [np.frombuffer(words, np.int64) for (words,) in sql(trace, query)]
 
 
-def test_the_kept_trace(tmp_path):
+def test_the_kept_trace_of_version_2(tmp_path):
     trace = kept(2, tmp_path)
     found, timeline = summary(tmp_path), WholeTimeline(tmp_path)
     assert (found.complete, found.wall_ns, found.events, found.dropped_events) == (True, 14123158, 2795, 0)
@@ -37,16 +42,50 @@ def test_the_kept_trace(tmp_path):
     assert regions_by_run(trace) == [40, 4]
 
 
+def test_the_kept_trace_of_version_3(tmp_path):
+    trace = kept(3, tmp_path)
+    found, samples = summary(tmp_path), np.concatenate([records_in(*row) for row in latest_samples(trace)])
+    assert (found.complete, found.wall_ns, found.events, found.dropped_events) == (True, 30387292, 27601, 0)
+    assert counts(found, "parallel", "lock") == {("parallel", 34): 400, ("lock", 38): 1600}
+    assert [samples[name].sum() for name in ("tick", "user_us", "frame")] == [4895218974, 19800, 7424]
+    assert dualprof.open(trace).run().hotspots().samples == 101
+    record_rounds(tmp_path, 4)
+    assert regions_by_run(trace) == [400, 4]
+
+
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_a_spool_gives_the_same_words_to_both_versions(tmp_path, compiler):
     record([program("mixture", compiler), 300, "kill"], tmp_path, {"DUALPROF_DETAIL": "full"}, status=-9)
     old, new = kept(1, tmp_path / "old"), tmp_path / "trace.db"
     execute(["cp", "-r", "trace.db.parts", "old"], tmp_path)
     assert summary(tmp_path).constructs == summary(old.parent).constructs
-    assert [sql(trace, "PRAGMA user_version") for trace in (old, new)] == [[(1,)], [(2,)]]
+    assert [sql(trace, "PRAGMA user_version") for trace in (old, new)] == [[(1,)], [(3,)]]
     plain, packed = latest_blocks(old), latest_blocks(new)
     assert [unpack(block).tolist() for block in packed] == [block.tolist() for block in plain]
     assert sum(map(len, packed)) < sum(map(len, plain)) / 2
+
+
+def latest_samples(trace):
+    return sql(trace, "SELECT records, count FROM samples WHERE process = (SELECT max(id) FROM processes) ORDER BY id")
+
+
+def test_a_spool_gives_the_same_samples_packed_and_plain(tmp_path):
+    record([program("mixture", "gcc"), 3000, "kill"], tmp_path, {"DUALPROF_SAMPLE": "5kHz"}, status=-9)
+    old, new = kept(2, tmp_path / "old"), tmp_path / "trace.db"
+    execute(["cp", "-r", "trace.db.parts", "old"], tmp_path)
+    assert summary(tmp_path).constructs == summary(old.parent).constructs
+    plain, packed = latest_samples(old), latest_samples(new)
+    assert [records_in(*row).tobytes() for row in packed] == [records for records, _ in plain]
+    assert 0 < sum(len(records) for records, _ in packed) < sum(len(records) for records, _ in plain)
+
+
+@pytest.mark.parametrize("damage", ["records = substr(records, 9)", "records = x''", "count = count + 1"])
+def test_damaged_packed_samples_are_counted(tmp_path, damage):
+    trace = kept(3, tmp_path)
+    sql(trace, f"UPDATE samples SET {damage} WHERE id = 1")
+    [(lost, left)] = sql(trace, "SELECT sum(count * (id = 1)), sum(count * (id > 1)) FROM samples")
+    found = dualprof.open(trace).run().hotspots()
+    assert (found.samples, f"{lost} damaged sample" in str(found.warnings)) == (left, True)
 
 
 @pytest.mark.parametrize("count", [-1, 5, 1 << 50])
