@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from importlib.resources import files
 from pathlib import Path
@@ -114,17 +115,17 @@ class Database:
         for table, rows in small_tables(stream, self._tables).items():
             _insert_rows(connection, table, rows)
         connection.execute("COMMIT; SET memory_limit = '200MB'")  # What it would keep of the rows is of no use.
-        for table, batch in _in_row_groups(self._batches(stream, samples)):
-            _insert_batch(connection, table, batch)
+        _insert_batches(connection, _in_row_groups(self._batches(stream, samples)))
         for frames in samples.frames():
             _insert_rows(connection, "frames", frames)
 
     def _batches(self, stream: Stream, samples: SampleRows) -> Iterator[tuple[str, Batch]]:
         tables = self._tables & TIMELINE_TABLES.keys()
-        for _, window in stream if tables else ():
+        has_samples = "samples" in self._tables and any(each.sample_period_ns for each in stream.recording.processes)
+        for index, window in stream.windows(samples.add if has_samples else None) if tables or has_samples else ():
             yield from ((table, batch) for table in tables for batch in TIMELINE_TABLES[table](window))
-        if "samples" in self._tables:
-            yield from (("samples", batch) for batch in samples)
+            if window.is_last:
+                yield from (("samples", batch) for batch in samples.finish(index))
         for table in self._tables & JOB_TABLES.keys():
             yield from ((table, batch) for batch in JOB_TABLES[table](stream))
 
@@ -172,6 +173,16 @@ def _insert_rows(connection: Connection, table: str, rows: list[dict[str, Any]])
         f"INSERT INTO raw.{table} SELECT unnest(from_json(?, '{json.dumps([types])}'), recursive := true)",
         [_encodable(json.dumps(rows, ensure_ascii=False))],
     )
+
+
+def _insert_batches(connection: Connection, batches: Iterable[tuple[str, Batch]]) -> None:
+    """Storing one takes about as long as making the next, so they overlap."""
+    with ThreadPoolExecutor(1) as thread:
+        stored = thread.submit(int)
+        for table, batch in batches:
+            stored.result()
+            stored = thread.submit(_insert_batch, connection, table, batch)
+        stored.result()
 
 
 def _insert_batch(connection: Connection, table: str, batch: Batch) -> None:

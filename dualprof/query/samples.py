@@ -1,38 +1,50 @@
 """The rows of the views `samples` and `frames`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from dualprof.analyses.hotspots import Profile, ProfileSums, WeighEach, detailed_profiles_of
+from dualprof.analyses.hotspots import Profile, ProfileSums, WeighEach
 from dualprof.analyses.hotspots.rows import frames_of
-from dualprof.correlate.paths import call_paths, sites_of
+from dualprof.correlate import Window
+from dualprof.correlate.paths import CallPaths, call_paths, sites_of
 from dualprof.model import NONE, Column, Notice
 from dualprof.model.samples import COUNTERS, Frame
-from dualprof.passes import walk
 from dualprof.query.stream import Stream
 
 _FRAMES_AT_ONCE = 20_000
 
 
 class SampleRows:
-    """Iterate over it for each process's batch. `frames` and `notices` are whole after that."""
+    """Reads along with the stream. `frames` and `notices` are whole after the last process's batch."""
 
     def __init__(self, stream: Stream) -> None:
         self._stream = stream
         self._paths: dict[tuple[Frame, ...], int] = {}
+        self._reader: WeighEach | None = None
         self.notices: dict[Notice, None] = {}
 
-    def __iter__(self) -> Iterator[dict[str, Column]]:
-        processes = self._stream.recording.processes
-        call_paths(processes)  # Ranks share their binaries, so all are named at once.
-        for index, process in enumerate(processes):
-            if process.sample_period_ns:
-                (profile,) = detailed_profiles_of([process], walk([process], [WeighEach]))
-                self.notices.update(dict.fromkeys(ProfileSums([profile]).notices()))
-                yield self._batch(index, profile)
+    def add(self, index: int, window: Window) -> None:
+        """As its own process numbers it."""
+        self._reader = self._reader or WeighEach(self._stream.recording.processes[index])
+        if not self._reader.is_done:
+            self._reader.add(window)
+
+    def finish(self, index: int) -> Iterator[dict[str, Column]]:
+        """After that process's last window."""
+        processes, reader, self._reader = self._stream.recording.processes, self._reader, None
+        if reader and processes[index].sample_period_ns:
+            profile = Profile(processes[index], self._call_paths[index], reader.finish())
+            self.notices.update(dict.fromkeys(ProfileSums([profile]).notices()))
+            yield self._batch(index, profile)
+
+    @cached_property
+    def _call_paths(self) -> Sequence[CallPaths]:
+        """Ranks share their binaries, so all are named at once."""
+        return call_paths(self._stream.recording.processes)
 
     def frames(self) -> Iterator[list[dict[str, Any]]]:
         rows = (

@@ -86,12 +86,18 @@ class Stream:
         return partial(messages.matched.aligned, messages.members[index])
 
     def __iter__(self) -> Iterator[tuple[int, Window]]:
+        return self.windows()
+
+    def windows(self, read_along: Callable[[int, Window], None] | None = None) -> Iterator[tuple[int, Window]]:
+        """`read_along` gets each of them first, with its process's own numbers and clock."""
         classifier, self._damaged_events = Classifier(), 0
         messages, calls = self.messages, None
         windows = stream(self.recording.processes, self._description)
         for current, following in pairwise(chain(windows, [None])):
             assert current
             index, window = current
+            if read_along:
+                read_along(index, window)
             ahead = following[1] if following and not window.is_last else None
             window = self._renumber(index, classifier.classify(window, ahead))
             if messages and index in messages.members:

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from dualprof.analyses.mpi.deadlock import named_ranks
-from dualprof.analyses.mpi.deadlock import describe_circle
+from dualprof.analyses.mpi.deadlock import describe_circle, named_ranks
 from dualprof.analyses.status import ProcessStatus, Status, ThreadStatus
 from dualprof.reports.terminal import Terminal, run_title
 from dualprof.units import duration

@@ -7,7 +7,7 @@ from attrs import field, frozen
 
 from dualprof.analyses.caveats import list_caveats
 from dualprof.analyses.hotspots.activity import ActivityTimes
-from dualprof.analyses.hotspots.profile import Profile, detailed_profiles_of, plain_profiles, profile_of, profiles_of
+from dualprof.analyses.hotspots.profile import Profile, plain_profiles, profile_of, profiles_of
 from dualprof.analyses.hotspots.rows import GROUPINGS, Hotspot
 from dualprof.analyses.hotspots.selection import select_inside
 from dualprof.analyses.hotspots.sums import ProfileSums, SumProfiles
@@ -28,7 +28,6 @@ __all__ = [
     "Weigh",
     "WeighEach",
     "Weights",
-    "detailed_profiles_of",
     "find_hotspots",
     "plain_profiles",
     "profile_of",

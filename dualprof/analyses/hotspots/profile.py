@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from attrs import evolve, frozen
 
-from dualprof.analyses.hotspots.weighing import Weigh, WeighEach, Weighed, Weights
+from dualprof.analyses.hotspots.weighing import Weigh, Weighed, Weights
 from dualprof.correlate.paths import CallPath, CallPaths, Purpose, call_paths, sites_of
 from dualprof.model import NONE, Column, Mask, Process
 from dualprof.model.samples import Activity
@@ -73,11 +73,6 @@ def profile_of(process: Process, weights: Weights | None) -> Profile:
         return Profile(process, CallPaths({}, {}), Weighed.empty())
     samples = Weighed(**{name: np.array(column, np.int64) for name, column in weights.columns.items()})
     return Profile(process, call_paths([process])[0], samples, weights.damaged, weights.is_estimated)
-
-
-def detailed_profiles_of(processes: Sequence[Process], results: Results) -> list[Profile]:
-    """From a walk with `WeighEach`."""
-    return list(map(Profile, processes, call_paths(processes), results.of(WeighEach)))
 
 
 def plain_profiles(processes: Sequence[Process]) -> Iterator[Profile]:
