@@ -9,6 +9,7 @@ from dualprof.correlate import Window
 from dualprof.correlate.blame import Company, find_company
 from dualprof.correlate.paths import sites_of
 from dualprof.model import DEVICE_KINDS, NONE, Column, Kind, Process
+from dualprof.model.rows import mixed
 from dualprof.model.samples import Samples
 from dualprof.passes import Pass
 from dualprof.store.database import connect
@@ -132,15 +133,16 @@ def _moments(samples: Samples, process: Process) -> tuple[Column, Column, Column
     """The sample, time and weight of each, in order of time. A long sleep has many, since the others move on."""
     if not len(samples):
         return samples.time, samples.time, samples.time
-    _, thread = np.unique(samples.tid, return_inverse=True)
-    slowdown = 1 + np.bincount(thread, samples.preempted) / np.maximum(np.bincount(thread, samples.cpu), 1)
+    # A wait for a core is noticed late, so it is spread out; but only within a construct, since teams crowd each other.
+    alike = np.unique(mixed(samples.tid, samples.scope), return_inverse=True)[1]
+    slowdown = 1 + np.bincount(alike, samples.preempted) / np.maximum(np.bincount(alike, samples.cpu), 1)
     counts = np.clip(samples.asleep // max(process.sample_period_ns, 1), 1, _MAX_MOMENTS_A_SLEEP)
     sample = np.repeat(np.arange(len(samples)), counts)
     back = (np.cumsum(counts)[sample] - np.arange(len(sample)) - 0.5) * (samples.asleep / counts)[sample]
     # Only a sample that has no CPU time was taken right after its sleep.
     time = np.maximum(samples.time[sample] - (back * (samples.cpu == 0)[sample]).astype(np.int64), process.start_ns)
     order = np.argsort(time, kind="stable")
-    return sample[order], time[order], ((samples.cpu * slowdown[thread] + samples.asleep) / counts)[sample[order]]
+    return sample[order], time[order], ((samples.cpu * slowdown[alike] + samples.asleep) / counts)[sample[order]]
 
 
 class WeighEach(_Scales, Pass[Weighed]):
