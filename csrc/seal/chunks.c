@@ -137,7 +137,11 @@ static bool copy_notes(struct sealer *sealer, const char *content, size_t size) 
 
 void chunk_copy(struct sealer *sealer, const struct dp_chunk *chunk, uint64_t content_offset) {
   bool is_block = chunk->type == DP_CHUNK_BLOCK, is_samples = chunk->type == DP_CHUNK_SAMPLES;
-  if (is_block || is_samples ? sealer->flags & DP_SEAL_WITHOUT_TIMELINE : chunk->type != DP_CHUNK_NOTES) return;
+  /* Samples tell how long a killed process went on after its last event. */
+  bool tells_end = is_samples && !sealer->process.exit_tick && !(sealer->flags & DP_SEAL_RUNNING);
+  bool is_wanted =
+      is_block || is_samples ? tells_end || !(sealer->flags & DP_SEAL_WITHOUT_TIMELINE) : chunk->type == DP_CHUNK_NOTES;
+  if (!is_wanted) return;
   void *content = chunk->size <= LARGEST_COPIED_CHUNK ? malloc(chunk->size + 1) : NULL;
   sealer->failed |= !content && chunk->size <= LARGEST_COPIED_CHUNK;
   bool whole = content && read_all(sealer->file, content, chunk->size, content_offset) &&

@@ -53,6 +53,6 @@ bool samples_copy(struct sealer *sealer, struct dp_sample *samples, size_t bytes
   if (count == 0) return whole;
   /* A run that was killed went on at least until then. */
   if (!sealer->process.exit_tick) sealer->end_tick = larger(sealer->end_tick, start + last);
-  insert(sealer, samples, count, first, last);
+  if (!(sealer->flags & DP_SEAL_WITHOUT_TIMELINE)) insert(sealer, samples, count, first, last);
   return whole;
 }
