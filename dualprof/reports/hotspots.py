@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from dualprof.analyses.hotspots import ActivityTimes, Hotspot, Hotspots
 from dualprof.reports.terminal import Cell, Terminal, run_title, shortened
+from dualprof.symbols.libraries import is_library_code
 from dualprof.units import NOT_OBSERVABLE, duration, percent, plural
 
 DEFAULT_TOP = 15
@@ -28,14 +29,20 @@ def print_hotspots(found: Hotspots, top: int | None, inside: str | None) -> None
     terminal.line((title, "bold"), f": {plural(found.samples, 'sample')}{rate}")
     print_activity(terminal, found.activity)
     top = DEFAULT_TOP if top is None else top
+    listed = sorted(found.rows, key=_only_passes_through)
     # Code that only sleeps would come last, though the others may wait for it longest.
-    rows = [*found.rows[:top], *(row for row in found.rows[top:] if top and row.idle_ns > found.rows[0].self_ns / 10)]
+    rows = [*listed[:top], *(row for row in listed[top:] if top and row.idle_ns > found.rows[0].self_ns / 10)]
     if rows:
         terminal.line()
         print_table(terminal, rows, found.cpu_ns)
         more = f"; --top shows all {len(found.rows):,} rows" * (len(found.rows) > len(rows))
         terminal.line((f"  total includes callees; idle is other threads' waiting for this code{more}", "dim"))
     terminal.notices(found.warnings)
+
+
+def _only_passes_through(row: Hotspot) -> bool:
+    """A container's layers of templates would crowd out the user's own callers."""
+    return not (row.self_ns or row.idle_ns or row.asleep_ns) and is_library_code(row.file, row.function)
 
 
 def print_top_hotspots(terminal: Terminal, rows: Sequence[Hotspot], cpu_ns: int) -> None:
@@ -92,8 +99,13 @@ def _place(row: Hotspot) -> str:
 
 
 def _path(functions: Sequence[str]) -> str:
-    """A long one keeps its first and its last functions."""
+    """A long one loses the insides of libraries, and then keeps its first and its last functions."""
     names = [shortened(name, 40) for name in functions]
+    if len(" > ".join(names)) > _PATH_WIDTH:
+        inner = [is_library_code(None, name) for name in functions[:-1]]
+        for index in reversed(range(1, len(inner))):
+            if inner[index - 1] and inner[index]:
+                names[index : index + 1] = [] if names[index + 1] == "..." else ["..."]
     kept = len(names) - 1
     while kept > 2 and len(" > ".join([names[0], *names[-kept:]])) > _PATH_WIDTH:
         kept -= 1

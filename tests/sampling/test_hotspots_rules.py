@@ -1,6 +1,7 @@
 """Hotspots of hand-built traces, whose answers are exact."""
 
 import random
+import re
 import sqlite3
 from contextlib import closing
 
@@ -11,6 +12,7 @@ from dualprof.analyses.hotspots import find_hotspots
 from dualprof.analyses.hotspots.stretches import code_during, in_words
 from dualprof.model import Kind
 from dualprof.model.format import SampleFlag, dp
+from dualprof.reports.hotspots import print_hotspots
 from tests.support.advice import windows_of
 from tests.support.samples import SampledProgram
 from tests.support.traces import MS, Program, run_of
@@ -171,6 +173,31 @@ def test_inside_takes_a_construct_a_range_a_line_or_a_function(uneven):
     assert times(recording, start_ns=10 * MS, end_ns=25 * MS) == {"shared": 15, "prepare": 10}
     with pytest.raises(DualprofError, match=r"'gram.c:10'.*such as program.c:10"):
         find_hotspots(recording, inside="gram.c:10")
+
+
+def test_inside_takes_a_function_without_its_class_and_in_any_case(program):
+    for path in ("main:5 grid::Cell::hot:30", "main:6 shot:40", "main:7 Step:50", "main:8 step:60"):
+        program.run(program.main, path, 10)
+    recording = program.recording()
+    found = [set(times(recording, inside=name)) for name in ("hot", "CELL::HOT", "step", "STEP")]
+    assert found == [{"grid::Cell::hot"}, {"grid::Cell::hot"}, {"step"}, {"step", "Step"}]
+
+
+def test_a_teams_waiting_for_cores_does_not_lengthen_serial_code(program):
+    program.run(program.main, "main:5 prepare:30", 20)
+    with program.region(10) as team:
+        for worker in team:
+            program.run(worker, "main:10 main*:11 shared:40", 10, inside=REGION, preempted_us=3000)
+    assert times(program.recording(), "idle_ns") == {"prepare": 20}
+
+
+def test_the_layers_of_a_library_make_way_for_the_users_functions(program, capsys):
+    layers = " ".join(f"libc/std::__a_layer_of_the_library_{number}" for number in range(9))
+    program.run(program.main, f"main:5 step:20 {layers} libc/memset", 20)
+    program.run(program.main, "main:6 dump:30 text:40", 5)
+    for by, expected in (("function", r"\bdump\n"), ("path", r"main > step > std::\w+_0 > \.\.\. > memset")):
+        print_hotspots(find_hotspots(program.recording(), by), 5, None)
+        assert re.search(expected, capsys.readouterr().out)
 
 
 def test_ranks_add_up(uneven):

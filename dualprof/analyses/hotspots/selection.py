@@ -25,13 +25,21 @@ def select_inside(profiles: Sequence[Profile], wanted: str) -> list[Profile]:
     ]
     if any(sites):
         return [profile.where(profile.is_inside(own)) for profile, own in zip(profiles, sites, strict=True)]
+    functions = _functions_called(wanted, profiles)
     under = [
-        profile.has_path(lambda path: any(frame.function == wanted or is_here(frame) for frame in path.frames))
+        profile.has_path(lambda path: any(frame.function in functions or is_here(frame) for frame in path.frames))
         for profile in profiles
     ]
     if not any(rows.any() for rows in under):
         raise DualprofError(f"no construct, range or sampled code is {wanted!r}; {_suggestion(profiles)}")
     return [profile.where(rows) for profile, rows in zip(profiles, under, strict=True)]
+
+
+def _functions_called(wanted: str, profiles: Sequence[Profile]) -> set[str]:
+    """Failing the name as it is shown, those that differ in case, or have a class or module before it."""
+    paths = (path for profile in profiles for path, _ in profile.by_path(profile.samples.count))
+    names = {frame.function for path in paths for frame in path.frames}
+    return names & {wanted} or {name for name in names if f"::{name}".lower().endswith(f"::{wanted.strip()}".lower())}
 
 
 def _matcher(wanted: str) -> Callable[[Location | Frame], bool]:
