@@ -119,7 +119,8 @@ def tune_faults(options: Options) -> Iterator[Figure]:
 
 
 def tune_nothing(options: Options) -> Iterator[Figure]:
-    found = [_tune([program("tunable.c"), "even", f"{20 * options.scale:g}"])[0] for _ in range(TRIES)]
+    """It runs for half a second, so that the least gain is not the limit in milliseconds."""
+    found = [_tune([program("tunable.c"), "even", f"{200 * options.scale:g}"])[0] for _ in range(TRIES)]
     names = ", ".join(sorted({name for settings in found for name in settings}))
     yield Figure(
         "recommendations where nothing can be gained", sum(map(bool, found)), MOST_ERRORS, f"of {TRIES} {names}"

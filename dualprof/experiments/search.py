@@ -18,6 +18,7 @@ from dualprof.experiments.runner import Outcome, OutOfBudgetError, Say
 from dualprof.units import duration, percent_change, plural
 
 LEAST_GAIN = 0.02
+LEAST_GAIN_NS = 10_000_000  # less may be how threads start, which a longer input would not feel
 LEAST_PAIRS = 3
 _SURE_GAIN = 0.01
 _ROUNDS = 3
@@ -170,7 +171,7 @@ class Search:
             return False
         entry.proof, entry.growth = proof, proof.growth
         if not _is_gain(proof):
-            is_open = proof.growth < -LEAST_GAIN
+            is_open = proof.growth < -_least_gain(proof)
             entry.verdict = "unproven" if is_open else "no_gain"
             entry.detail = (
                 f"{proof.repeats} fresh pairs {'leave it inside the noise' if is_open else 'did not bear it out'}"
@@ -193,7 +194,8 @@ class Search:
                 after.append(new_ns)
                 if len(after) in _LOOKS:
                     proof = noise.between_pairs(before, after, _ERROR_A_LOOK)
-                    is_hopeless = proof.low > -LEAST_GAIN or (len(after) > _LOOKS[1] and proof.growth > -LEAST_GAIN)
+                    least = _least_gain(proof)
+                    is_hopeless = proof.low > -least or (len(after) > _LOOKS[1] and proof.growth > -least)
                     # The first pairs give a wide interval, so a gain gets more where they are cheap.
                     has_time = len(after) < _GOOD_PAIRS and self._bench.left_ns > _AMPLE_RUNS * old_ns
                     if (_is_gain(proof) and not has_time) or is_hopeless or len(after) == _LOOKS[-1]:
@@ -202,5 +204,9 @@ class Search:
         return noise.between_pairs(before, after, _ERROR_A_LOOK) if len(after) >= LEAST_PAIRS else None
 
 
+def _least_gain(proof: Estimate) -> float:
+    return max(LEAST_GAIN, LEAST_GAIN_NS / max(proof.before_ns, 1))
+
+
 def _is_gain(proof: Estimate) -> bool:
-    return proof.growth < -LEAST_GAIN and proof.high < -_SURE_GAIN
+    return proof.growth < -_least_gain(proof) and proof.high < -_SURE_GAIN

@@ -77,6 +77,8 @@ def tune(runner: Runner) -> Tuning:
     except UnsteadyError as error:
         notices.append(Notice("failed", f"the trials stopped, because {error}"))
     except KeyboardInterrupt:
+        for entry in (each for each in search.entries if each.verdict == "untried"):
+            entry.detail = "interrupted before it was judged"
         notices.append(Notice("interrupted", "interrupted; this is what was proven until then"))
     baseline_ns = noise.typical(search.baseline.times)
     best_ns = round(

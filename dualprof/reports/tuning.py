@@ -3,7 +3,7 @@
 import shlex
 
 from dualprof.analyses.diff.changes import interval
-from dualprof.experiments.search import LEAST_GAIN, as_words
+from dualprof.experiments.search import LEAST_GAIN, LEAST_GAIN_NS, as_words
 from dualprof.experiments.tune import Trial, Tuning
 from dualprof.reports.terminal import Cell, Terminal
 from dualprof.units import duration, percent_change, plural
@@ -24,12 +24,15 @@ def print_tuning(tuning: Tuning) -> None:
 
 
 def _why_none(tuning: Tuning) -> str:
+    if any(notice.code == "interrupted" for notice in tuning.warnings):
+        return "the search was interrupted"
     tried = sum(bool(trial.runs) for trial in tuning.trials)
     if not tried:
         return "the time ran out before any was tried; give a larger --budget" if tuning.trials else "none was tried"
     if unproven := sum(trial.verdict == "unproven" for trial in tuning.trials):
         return f"{unproven} of {plural(tried, 'trial')} may gain, which more runs could show; give a larger --budget"
-    return f"{plural(tried, 'trial')} proved no gain of {LEAST_GAIN:.0%} on {duration(tuning.baseline_ns)}"
+    least = duration(LEAST_GAIN_NS) if LEAST_GAIN * tuning.baseline_ns < LEAST_GAIN_NS else f"{LEAST_GAIN:.0%}"
+    return f"{plural(tried, 'trial')} proved no gain of {least} on {duration(tuning.baseline_ns)}"
 
 
 def _print_gain(terminal: Terminal, tuning: Tuning) -> None:
