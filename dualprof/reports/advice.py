@@ -10,6 +10,7 @@ from dualprof.units import duration, percent, plural, size
 
 DEFAULT_TOP = 5
 _NAMED_PLACES = 4
+_POOR_SERIAL_EFFICIENCY = 0.9
 _LARGE_SHARE = 0.2  # if all findings save less, the code's own speed matters more
 # With one of these, finding nothing does not show that there is nothing.
 _BLINDING = (
@@ -63,6 +64,10 @@ def print_advice(advice: Advice, top: int | None = None) -> None:
         else:
             verdict = "This run is clean" + " of waiting and overheads" * bool(advice.work)
             terminal.line((verdict, "bold green"), f": no cause costs {MIN_SHARE:.0%} of it or more.")
+            if advice.efficiency and advice.efficiency.serial < _POOR_SERIAL_EFFICIENCY:
+                terminal.line(
+                    "A short time before the first region or after the last is not judged; try a longer input."
+                )
     if sum(finding.saving_ns for finding in advice.findings) < _LARGE_SHARE * advice.wall_ns:
         print_top_hotspots(terminal, advice.hotspots[:DEFAULT_TOP], advice.cpu_ns)
         if advice.work:

@@ -187,7 +187,9 @@ def _of_forecasts(forecaster: _Forecaster, wanted: Sequence[int], cores: int) ->
     yield Notice("forecast", _UNSEEN)
     run = forecaster.typical_run(wanted[-1])
     if wanted[-1] > cores:
-        yield Notice("beyond_cores", f"{wanted[-1]:,} threads outnumber the {plural(cores, 'core')} that it had here")
+        yield Notice(
+            "beyond_cores", f"{wanted[-1]:,} threads would outnumber the {plural(cores, 'core')} that it had here"
+        )
     if run.threads == 1:
         yield Notice("one_thread", "runs on one thread show no imbalance or overhead; measure two or more as well")
     if run.has_nested_teams:

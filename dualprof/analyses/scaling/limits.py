@@ -49,7 +49,7 @@ def describe(location: Location | None, points: Sequence[Share], last: Times) ->
     stalls = (a.threads for a, b in steps if a.time_ns - b.time_ns < _STALLED * a.time_ns * (1 - a.threads / b.threads))
     is_notable, at = lost_ns > _NOTABLE_LOSS * final.time_ns, location or NOWHERE
     if location is None:
-        cause, why = "serial", "It is outside all regions; `dualprof advise` says where"
+        cause, why = "serial", "It is outside all regions; `dualprof advise` on this trace says where"
     elif is_notable:
         cause, why = reason.cause, _why(reason, location)
         why += f" ({min(losses[reason] / lost_ns, 1):.0%} of the loss)"
