@@ -6,8 +6,8 @@
 #include "interpose/unreported.h"
 #include "record/handover.h"
 #include "record/recording.h"
+#include "spool/notes.h"
 
-int __cxa_atexit(void (*function)(void *), void *argument, void *module);
 int __cxa_at_quick_exit(void (*function)(void *), void *module);
 
 static void hand_over_alone(void) {
@@ -23,13 +23,19 @@ static void end_now(void *unused) {
   hand_over_alone();
 }
 
+static void note_status(uint8_t status) {
+  if (status && recording_is_on()) note_fact("exit_status", "%d", status);
+}
+
 static void *before_exit_call(struct call *call) {
+  note_status((uint8_t)call->registers[0]);
   end_now(call);
   return NULL;
 }
 
-static void on_exit_last(void *unused) {
+static void on_exit_last(int status, void *unused) {
   (void)unused;
+  note_status((uint8_t)status);
   if (!recording_is_on()) explain_unreported();
   if (!recording_is_on()) {
     handover_nothing();
@@ -44,7 +50,7 @@ void ending_expect(void) { __cxa_at_quick_exit(end_now, NULL); }
 
 /* A handler that is registered now runs after the destructors of all other modules, and so after their last events. */
 void ending_begin(bool is_isolated) {
-  if (!is_isolated && __cxa_atexit(on_exit_last, NULL, NULL) == 0) return;
+  if (!is_isolated && on_exit(on_exit_last, NULL) == 0) return;
   /* The program is not over, so it cannot be stopped. */
   explain_unreported();
   if (!recording_is_on()) return;

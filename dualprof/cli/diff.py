@@ -97,7 +97,7 @@ def execute(options: Namespace) -> int:
             print(f"dualprof: and {plural(len(failures) - _MOST_FAILURES, 'more loss')}", file=sys.stderr)
         for change in [] if failures else diff.unclear(options.fail_above)[:_MOST_UNCLEAR]:
             print(f"dualprof: {printable(_unclear(change, options.fail_above))}", file=sys.stderr)
-    for name, side in (("earlier", diff.before), ("later", diff.after)):
-        if not side.complete:
-            raise DualprofError(f"the {name} run did not finish, so --fail-above cannot judge it; record it again")
+    for name, side, other in (("earlier", diff.before, diff.after), ("later", diff.after, diff.before)):
+        if fault := side.fault_beside(other):
+            raise DualprofError(f"the {name} run {fault}, so --fail-above cannot judge it; record it again")
     return LIMIT_PASSED if failures else 0

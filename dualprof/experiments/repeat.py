@@ -2,10 +2,14 @@
 
 import os
 import statistics
+from contextlib import closing, suppress
+from pathlib import Path
 
 from attrs import frozen
 
+from dualprof.errors import DualprofError
 from dualprof.experiments.runner import Outcome, OutOfBudgetError, Runner
+from dualprof.store import StoredTrace
 from dualprof.units import duration, plural
 
 
@@ -15,6 +19,17 @@ class Repeats:
     wall_ns: tuple[int, ...]  # of each run that succeeded
     failed: Outcome | None  # the run that ended the series
     out_of_budget: bool
+
+
+def _require_recording(runner: Runner, group: str) -> None:
+    """Otherwise `diff` would take the runs that the trace had before. A pattern names files that only ranks know."""
+    output = runner.environment.get("DUALPROF_OUTPUT") or "trace.db"
+    if "%" in output or os.path.isdir(output):
+        return
+    with suppress(DualprofError), closing(StoredTrace(Path(output), only_read=True, with_timeline=False)) as trace:
+        if any(run.group == group for run in trace.runs):
+            return
+    raise DualprofError(f"nothing was recorded in {output}; `dualprof doctor PROGRAM` says what can be")
 
 
 def repeat(runner: Runner, count: int, group: str | None) -> Repeats:
@@ -29,6 +44,8 @@ def repeat(runner: Runner, count: int, group: str | None) -> Repeats:
                 failed = outcome
                 runner.say(f"in run {len(times) + 1} of {count}, the program {outcome.failure}; no more are started")
                 break
+            if not times:
+                _require_recording(runner, group)
             times.append(outcome.wall_ns)
             runner.say(f"run {len(times)} of {count}: {duration(outcome.wall_ns)}")
     except OutOfBudgetError:

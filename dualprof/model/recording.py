@@ -193,6 +193,11 @@ class Process:
         return self.facts["command"].split("\x1f") if self.facts.get("command") else []
 
     @property
+    def exit_status(self) -> int:
+        """0 also where it is not known."""
+        return self.number("exit_status")
+
+    @property
     def sample_period_ns(self) -> int:
         """0 if it was not sampled."""
         return self.number("sample_period_ns")

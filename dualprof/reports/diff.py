@@ -89,8 +89,8 @@ def wall_change(diff: Diff) -> Change | None:
 
 def closing_words(diff: Diff) -> tuple[str, str] | None:
     """A title and a text, where the verdicts do not say it all."""
-    if not diff.after.complete:
-        return "No gain is judged", "the later run did not finish"
+    if fault := diff.after.fault_beside(diff.before):
+        return "No gain is judged", f"the later run {fault}"
     if verdicts(diff):
         return None
     if diff.noise is not None:

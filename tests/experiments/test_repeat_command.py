@@ -1,5 +1,6 @@
 """`run --repeat` and `--group` on real programs, with what all experiments share: input, limits and signals."""
 
+import json
 import os
 import signal
 import subprocess
@@ -13,7 +14,7 @@ from dualprof.experiments.runner import OutOfBudgetError, Runner
 from tests.support import mpi
 from tests.support.experiments import MPIRUN, experiment, program
 from tests.support.jobs import eventually
-from tests.support.profiling import cli_json, execute
+from tests.support.profiling import cli_json, execute, record, summary, warning_codes
 from tests.support.toolchains import require
 
 
@@ -35,6 +36,20 @@ def test_diff_takes_groups_whole(tmp_path):
     assert (result["before"]["runs"], result["after"]["runs"]) == ([6, 7, 8, 9, 10], [1, 2, 3, 4, 5])
     assert result["noise"] > 0
     assert cli_json(tmp_path, "diff", "--before-run", 1, "--run", 2)["noise"] is None
+
+
+def test_a_run_that_fails_is_no_gain(tmp_path):
+    record([program("napper.c"), 100], tmp_path, input="")
+    record([program("napper.c"), 0, 2, "fail"], tmp_path, status=7, input="")
+    gate = experiment(tmp_path, "diff", "--fail-above", 5, "--format", "json", status=2)
+    assert (json.loads(gate.stdout)["gains"], "later run exited with status 7" in gate.stderr) == ([], True)
+    assert "exit_status" in warning_codes(summary(tmp_path))
+
+
+def test_repeats_stop_if_nothing_is_recorded(tmp_path):
+    record([program("napper.c"), 0], tmp_path, input="")
+    done = experiment(tmp_path, "run", "--repeat", 3, "echo", "ran", status=2)
+    assert (done.stdout, "nothing was recorded" in done.stderr) == ("ran\n", True)
 
 
 def test_named_groups_may_take_turns(tmp_path):

@@ -29,7 +29,16 @@ class Side:
     download_bytes: int | None
     runs: tuple[int, ...] = ()  # the repeats that count; `run` is the last, and the figures are typical of all
     walls_ns: tuple[int, ...] = ()  # of each
+    exit_statuses: tuple[int, ...] = ()  # those other than 0, of any process of those runs
     built_ns: int = field(default=0, repr=False, metadata={"json": False})
+
+    def fault_beside(self, other: "Side") -> str | None:
+        """Why it cannot be judged. Some programs always exit with one odd status, so only a new one is a failure."""
+        if not self.complete:
+            return "did not finish"
+        return next(
+            (f"exited with status {each}" for each in self.exit_statuses if each not in other.exit_statuses), None
+        )
 
 
 @frozen
@@ -76,11 +85,12 @@ def compare(before: Recording | Sequence[Recording], after: Recording | Sequence
     times, moved = find_time_changes(groups, old.summed_ns, new.summed_ns, judge)
     times += wall_change(sides[0].wall_ns, sides[1].wall_ns, judge.wall)
     changes = [*([] if hidden else find_byte_changes(groups)), *(change for change in times if not change.is_noise)]
+    fault = sides[1].fault_beside(sides[0])
     members = (rows for partners in wholes for rows in pair_members(*partners))
     return Diff(
         *sides,
         losses=tuple(change for change in changes if change.after > change.before),
-        gains=tuple(change for change in changes if change.after < change.before and sides[1].complete),
+        gains=tuple(change for change in changes if change.after < change.before and not fault),
         moved=tuple(moved),
         unchanged=tuple(change for change in times if change.is_noise),
         noise=judge.noise,
@@ -115,6 +125,7 @@ def _side(repeats: Repeats, caveats: Sequence[Notice]) -> Side:
         download_bytes=moved("download"),
         runs=tuple(run.number for run in repeats.runs),
         walls_ns=tuple(repeats.walls_ns),
+        exit_statuses=tuple(sorted({each.exit_status for run in repeats.runs for each in run.processes} - {0})),
         built_ns=repeats.latest.built_ns,
     )
 
