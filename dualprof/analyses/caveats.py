@@ -48,7 +48,6 @@ def list_caveats(recording: Recording, teams: Sequence[TeamSizes] = ()) -> list[
     processes = recording.processes
     notices = [
         *_unfinished(recording),
-        *_failed(processes),
         *_lost(processes),
         *recording.notices,
         *(notice for process in processes for notice in process.notices),
@@ -82,12 +81,6 @@ def _unfinished(recording: Recording) -> Iterator[Notice]:
         shortest = min(circles, key=len)
         circle = describe_circle(shortest) if len(shortest) <= _LONGEST_TOLD_CIRCLE else named_ranks(shortest)
         yield Notice("deadlock", f"the job is deadlocked: {circle}. {status} shows their calls")
-
-
-def _failed(processes: Sequence[Process]) -> Iterator[Notice]:
-    if found := [each for each in processes if each.exit_status]:
-        statuses = ", ".join(map(str, sorted({each.exit_status for each in found})))
-        yield Notice("exit_status", f"{_named(found)} exited with status {statuses}, so work may have been left undone")
 
 
 def _lost(processes: Sequence[Process]) -> Iterator[Notice]:

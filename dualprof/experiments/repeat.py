@@ -21,15 +21,14 @@ class Repeats:
     out_of_budget: bool
 
 
-def _require_recording(runner: Runner, group: str) -> None:
-    """Otherwise `diff` would take the runs that the trace had before. A pattern names files that only ranks know."""
+def _was_recorded(runner: Runner, group: str) -> bool:
+    """A pattern names files that only the ranks know."""
     output = runner.environment.get("DUALPROF_OUTPUT") or "trace.db"
     if "%" in output or os.path.isdir(output):
-        return
+        return True
     with suppress(DualprofError), closing(StoredTrace(Path(output), only_read=True, with_timeline=False)) as trace:
-        if any(run.group == group for run in trace.runs):
-            return
-    raise DualprofError(f"nothing was recorded in {output}; `dualprof doctor PROGRAM` says what can be")
+        return any(run.group == group for run in trace.runs)
+    return False
 
 
 def repeat(runner: Runner, count: int, group: str | None) -> Repeats:
@@ -37,6 +36,7 @@ def repeat(runner: Runner, count: int, group: str | None) -> Repeats:
     group = group or f"repeat-{os.urandom(4).hex()}"
     runner.announce("once" if count == 1 else f"{count:,} times")
     times, failed, out_of_budget = list[int](), None, False
+    where = f"in the group {group}"
     try:
         while len(times) < count:
             outcome = runner.run(runner.recording(group), expected_ns=max(times[-3:], default=0), capture=False)
@@ -44,8 +44,9 @@ def repeat(runner: Runner, count: int, group: str | None) -> Repeats:
                 failed = outcome
                 runner.say(f"in run {len(times) + 1} of {count}, the program {outcome.failure}; no more are started")
                 break
-            if not times:
-                _require_recording(runner, group)
+            if not times and not _was_recorded(runner, group):
+                where = "of which the trace has none"
+                runner.say("nothing was recorded; `dualprof doctor PROGRAM` says what can be")
             times.append(outcome.wall_ns)
             runner.say(f"run {len(times)} of {count}: {duration(outcome.wall_ns)}")
     except OutOfBudgetError:
@@ -54,5 +55,5 @@ def repeat(runner: Runner, count: int, group: str | None) -> Repeats:
     finally:
         if times:
             spread = f"{duration(statistics.median(times))}, from {duration(min(times))} to {duration(max(times))}"
-            runner.say(f"{plural(len(times), 'run')} in the group {group}: median {spread}")
+            runner.say(f"{plural(len(times), 'run')} {where}: median {spread}")
     return Repeats(group, tuple(times), failed, out_of_budget)

@@ -178,7 +178,7 @@ def _insert_rows(connection: Connection, table: str, rows: list[dict[str, Any]])
 def _insert_batches(connection: Connection, batches: Iterable[tuple[str, Batch]]) -> None:
     """Storing one takes about as long as making the next, so they overlap."""
     with ThreadPoolExecutor(1) as thread:
-        stored = thread.submit(int)
+        stored = thread.submit(lambda: None)
         for table, batch in batches:
             stored.result()
             stored = thread.submit(_insert_batch, connection, table, batch)

@@ -14,7 +14,7 @@ from dualprof.experiments.runner import OutOfBudgetError, Runner
 from tests.support import mpi
 from tests.support.experiments import MPIRUN, experiment, program
 from tests.support.jobs import eventually
-from tests.support.profiling import cli_json, execute, record, summary, warning_codes
+from tests.support.profiling import cli_json, execute, record
 from tests.support.toolchains import require
 
 
@@ -43,13 +43,13 @@ def test_a_run_that_fails_is_no_gain(tmp_path):
     record([program("napper.c"), 0, 2, "fail"], tmp_path, status=7, input="")
     gate = experiment(tmp_path, "diff", "--fail-above", 5, "--format", "json", status=2)
     assert (json.loads(gate.stdout)["gains"], "later run exited with status 7" in gate.stderr) == ([], True)
-    assert "exit_status" in warning_codes(summary(tmp_path))
+    assert "exit_status" in [each["code"] for each in json.loads(gate.stdout)["warnings"]]
 
 
-def test_repeats_stop_if_nothing_is_recorded(tmp_path):
+def test_repeats_say_if_nothing_is_recorded(tmp_path):
     record([program("napper.c"), 0], tmp_path, input="")
-    done = experiment(tmp_path, "run", "--repeat", 3, "echo", "ran", status=2)
-    assert (done.stdout, "nothing was recorded" in done.stderr) == ("ran\n", True)
+    said = experiment(tmp_path, "run", "--repeat", 2, "true").stderr
+    assert (said.count("nothing was recorded"), "in the group" in said) == (1, False)
 
 
 def test_named_groups_may_take_turns(tmp_path):

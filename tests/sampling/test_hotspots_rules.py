@@ -192,7 +192,7 @@ def test_a_teams_waiting_for_cores_does_not_lengthen_serial_code(program):
 
 
 def test_the_layers_of_a_library_make_way_for_the_users_functions(program, capsys):
-    layers = " ".join(f"libc/std::__a_layer_of_the_library_{number}" for number in range(9))
+    layers = " ".join(f"std::__a_layer_of_the_library_{number}" for number in range(9))
     program.run(program.main, f"main:5 step:20 {layers} libc/memset", 20)
     program.run(program.main, "main:6 dump:30 text:40", 5)
     for by, expected in (("function", r"\bdump\n"), ("path", r"main > step > std::\w+_0 > \.\.\. > memset")):

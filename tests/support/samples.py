@@ -6,6 +6,7 @@ program.run(program.main, "main:4 libc/fprintf", 5, kernel=1)
 """
 
 import json
+import re
 import sqlite3
 from contextlib import closing
 
@@ -98,5 +99,5 @@ class SampledProgram(Program):
 
     def _level(self, text):
         """`solve*:12` is a body that was outlined from `solve`."""
-        name, _, line = text.partition(":")
+        name, line = re.fullmatch(r"(.*?)(?::(\d*))?", text).groups()
         return name.rstrip("*"), self._file if line else None, int(line) if line else None, name.endswith("*")

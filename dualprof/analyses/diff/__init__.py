@@ -131,6 +131,9 @@ def _side(repeats: Repeats, caveats: Sequence[Notice]) -> Side:
 
 
 def _unlike(before: Side, after: Side, groups: Sequence[Partners]) -> Iterator[Notice]:
+    if before.exit_statuses != after.exit_statuses:
+        old, new = (", ".join(map(str, side.exit_statuses)) or "0" for side in (before, after))
+        yield Notice("exit_status", f"the exit status was {old} before and {new} after, so one may have done less")
     if before.processes != after.processes:
         counts = f"{before.processes:,} and {after.processes:,} processes"
         yield Notice("unlike_runs", f"the runs have {counts}, and a construct's figures are sums over them")
