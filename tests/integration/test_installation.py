@@ -58,8 +58,9 @@ def borrow_dependencies(home):
 
 
 def test_pip_install(source, home, tmp_path):
-    """One wheel serves every place, since building takes the time."""
-    execute([sys.executable, "-m", "pip", "wheel", "--no-deps", source], tmp_path, timeout=280)
+    """One wheel serves every place, since building takes the time. The other tests run an optimized build."""
+    quickly = ["-Ccmake.build-type=Debug", "-Ccmake.define.CMAKE_INTERPROCEDURAL_OPTIMIZATION=OFF"]
+    execute([sys.executable, "-m", "pip", "wheel", "--no-deps", *quickly, source], tmp_path, timeout=280)
     shutil.rmtree(source)
     [wheel] = tmp_path.glob("*.whl")
 
