@@ -14,14 +14,16 @@ from dualprof.model.rows import look_up, pick
 
 
 class Step(IntEnum):
-    """What a call does to a transfer. The first three come as it begins, and the others as it ends."""
+    """What a call does to a transfer. The first four come as it begins, and the others as it ends."""
 
     SEND = 0
     POST = 1  # of a receive that another call completes
     ENTER = 2  # a collective that blocks
-    SENT = 3  # a send that another call began
-    RECEIVE = 4
-    LEAVE = 5
+    REQUEST = 3  # one that does not
+    SENT = 4  # a send that another call began
+    RECEIVE = 5
+    LEAVE = 6
+    COMPLETE = 7
 
 
 @frozen(eq=False)
@@ -63,15 +65,18 @@ class Messages:
         job, member = self.job, self.members[process]
         ends, parts = (np.arange(*bounds[member : member + 2]) for bounds in (job.end_bounds, job.part_bounds))
         sends, receives = (ends[job.ends.kind[ends] == int(kind)] for kind in (Kind.MPI_SEND, Kind.MPI_RECEIVE))
-        parts = parts[job.parts.blocks[parts]]
+        parts, requested = parts[job.parts.blocks[parts]], parts[~job.parts.blocks[parts]]
+        completed = requested[job.parts.later[requested] > 0]
         posted, sent = receives[job.ends.later[receives] > 0], sends[job.ends.later[sends] > 0]
         found = (
             (job.ends.post[sends], Step.SEND, sends),
             (job.ends.post[posted], Step.POST, posted),
             (job.parts.post[parts], Step.ENTER, parts),
+            (job.parts.post[requested], Step.REQUEST, requested),
             (job.ends.done(sent), Step.SENT, sent),
             (job.ends.done(receives), Step.RECEIVE, receives),
             (job.parts.post[parts], Step.LEAVE, parts),
+            (job.parts.done(completed), Step.COMPLETE, completed),
         )
         steps = Steps.join([Steps(self._spans[calls], np.full(len(rows), step), rows) for calls, step, rows in found])
         return steps[np.argsort(steps.span, kind="stable")]

@@ -78,6 +78,15 @@ def test_otf2_has_mpi_records(trace, tmp_path):
     assert printed.count("Operation: ALLREDUCE") == 8
 
 
+def test_otf2_pairs_collectives_that_do_not_block(tmp_path):
+    jobs.run("mpich", 2, [jobs.program("overlapped.c", "mpich")], tmp_path)
+    folder = export(tmp_path / "trace.db", "otf2", tmp_path / "out")
+    printed = execute(["otf2-print", "-L", 1, folder / "traces.otf2"], folder).stdout
+    first, second = re.findall(r"^NON_BLOCKING_COLLECTIVE_REQUEST .*Request: (\d+)", printed, re.M)
+    completed = re.findall(r"_COMPLETE .*Operation: (\w+).*Root: (\w+).*Sent: (\d+).*Request: (\d+)", printed)
+    assert completed == [("ALLREDUCE", "NONE", "8", second), ("BCAST", "1", "24", first)]
+
+
 def test_skewed_hosts_are_exported_on_aligned_clocks(tmp_path):
     recording = simulate(tmp_path, exchanges(5), RANKS, SKEWED)
     exports.export(recording, "perfetto", str(tmp_path / "out.pftrace"), "stream", None, None)

@@ -33,7 +33,11 @@ _INT, _LONG = "uint32_t", "uint64_t"
 _SEND, _RECV = (event_writer(name, _INT, _INT, _INT, _LONG) for name in ("MpiSend", "MpiRecv"))
 _ISEND, _IRECV = (event_writer(name, _INT, _INT, _INT, _LONG, _LONG) for name in ("MpiIsend", "MpiIrecv"))
 _SENT, _POST = (event_writer(name, _LONG) for name in ("MpiIsendComplete", "MpiIrecvRequest"))
-_BEGIN, _END = event_writer("MpiCollectiveBegin"), event_writer("MpiCollectiveEnd", "uint8_t", _INT, _INT, _LONG, _LONG)
+_COLLECTIVE = ("uint8_t", _INT, _INT, _LONG, _LONG)
+_BEGIN, _END = event_writer("MpiCollectiveBegin"), event_writer("MpiCollectiveEnd", *_COLLECTIVE)
+_REQUEST = event_writer("NonBlockingCollectiveRequest", _LONG)
+_COMPLETE = event_writer("NonBlockingCollectiveComplete", *_COLLECTIVE, _LONG)
+_FIRST_COLLECTIVE_REQUEST = 1 << 62  # apart from those of messages
 
 
 def _stem(function: str) -> str:
@@ -48,7 +52,7 @@ def role_of_call(function: str) -> str:
 
 @cache
 def _operation(function: str) -> int:
-    stem = _stem(function)
+    stem = _stem(function).removeprefix("i").removesuffix("_init")
     if stem.startswith("neighbor"):  # OTF2 has no such operation, and this is its most general.
         return _OPERATIONS["alltoallw"]
     return _OPERATIONS.get(stem, _OPERATIONS["destroy_handle" if stem == "finalize" else "create_handle"])
@@ -76,22 +80,26 @@ class MpiRecords:
     def calls(self, process: int, marks: Marks) -> Iterator[tuple[Callable[..., None], tuple[Any, ...]] | None]:
         """For each mark, the function that writes it with its arguments after the time; None if its peer is missing."""
         job = self._messages.job
-        of_parts = (marks.step == int(Step.ENTER)) | (marks.step == int(Step.LEAVE))
+        of_parts = np.isin(marks.step, (Step.ENTER, Step.LEAVE, Step.REQUEST, Step.COMPLETE))
         columns = {name: np.zeros(len(marks), np.int64) for name in ("communicator", "peer", "bytes", "later", "tag")}
         for table, chosen in ((job.parts, of_parts), (job.ends, ~of_parts)):
             for name in columns.keys() & table.columns().keys():
                 columns[name][chosen] = getattr(table, name)[marks.value[chosen]]
         own = np.full(len(marks), self._messages.members[process])
         columns["peer"] = self._ranks(columns["communicator"], job.peers_of(own, columns["peer"]))
-        rows = zip(*(each.tolist() for each in (marks.step, marks.value, marks.label, *columns.values())), strict=True)
-        for step, request, label, communicator, peer, size, later, tag in rows:
+        rows = zip(*(each.tolist() for each in (marks.step, marks.value, *columns.values())), strict=True)
+        for step, request, communicator, peer, size, later, tag in rows:
             envelope = (peer, communicator, max(tag, 0), size, *[request] * bool(later))
             if step == Step.ENTER:
                 yield _BEGIN, ()
-            elif step == Step.LEAVE:
-                operation = _operation(self._slicer.labels[label].source.name or "")
-                root = _NO_ROOT if peer == NONE else peer
-                yield _END, (operation, communicator, root, size, 0)
+            elif step == Step.REQUEST:
+                yield _REQUEST, (_FIRST_COLLECTIVE_REQUEST + request,)
+            elif step in (Step.LEAVE, Step.COMPLETE):
+                began = self._slicer.stream.recording.processes[process].site(
+                    int(job.calls.site[job.parts.post[request]])
+                )
+                part = (_operation(began.name or ""), communicator, _NO_ROOT if peer == NONE else peer, size, 0)
+                yield (_END, part) if step == Step.LEAVE else (_COMPLETE, (*part, _FIRST_COLLECTIVE_REQUEST + request))
             elif peer == NONE:
                 yield None
             elif step == Step.SEND:
