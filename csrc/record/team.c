@@ -132,14 +132,8 @@ struct dp_frame *team_enter(struct thread *thread, uint64_t region, uint32_t siz
   return frame;
 }
 
-/* The thread's innermost implicit task, or NULL. */
-HOT_INLINE const struct dp_frame *innermost_member(struct thread *thread) {
-  const struct dp_frame *top = span_top(thread);
-  return LIKELY(top->kind == DP_IMPLICIT_TASK) ? top : span_find(thread, DP_IMPLICIT_TASK);
-}
-
 void team_arrive(struct thread *thread) {
-  const struct dp_frame *member = innermost_member(thread);
+  const struct dp_frame *member = span_find(thread, DP_IMPLICIT_TASK);
   if (!member) return;
   uint32_t site = member->site;
   uint64_t now = thread_now(thread);
@@ -174,7 +168,7 @@ HOT_INLINE uint64_t closing_time(struct thread *thread) {
 }
 
 void team_leave(struct thread *thread) {
-  const struct dp_frame *member = innermost_member(thread);
+  const struct dp_frame *member = span_find(thread, DP_IMPLICIT_TASK);
   if (!member) return;
   bool worker = member->flags & FRAME_WORKER;
   uint64_t end = worker && !thread->joined ? region_end(thread, member->id) : 0;

@@ -1,6 +1,5 @@
 #include "spool/blocks.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/statvfs.h>
@@ -41,13 +40,11 @@ static bool is_local(int file) {
          (disk.f_type == EXT4 || disk.f_type == XFS || disk.f_type == TMPFS || disk.f_type == OVERLAY);
 }
 
-/* The disk space is taken first: a store into a hole on a full disk would raise SIGBUS. */
 static char *map_new_extent(int file) {
   uint64_t offset = spool_reserve(EXTENT_SIZE, EXTENT_SIZE);
   if (!leaves_room(file, offset + UINT64_C(2) * EXTENT_SIZE)) return NULL;
-  if (posix_fallocate(file, (off_t)offset, EXTENT_SIZE) != 0) return NULL;
-  char *start = mmap(NULL, EXTENT_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset);
-  if (start == MAP_FAILED) return NULL;
+  char *start = spool_map_range(file, offset, EXTENT_SIZE);
+  if (!start) return NULL;
   madvise(start, EXTENT_SIZE, MADV_DONTFORK);
   madvise(start, EXTENT_SIZE, MADV_HUGEPAGE);
   madvise(start, EXTENT_SIZE, POPULATE_WRITE);

@@ -39,12 +39,19 @@ uint64_t spool_reserve(uint64_t size, uint64_t alignment) {
 }
 
 /* The disk space is taken first: a store into a hole on a full disk would raise SIGBUS. */
+char *spool_map_range(int file, uint64_t offset, size_t size) {
+  int error = posix_fallocate(file, (off_t)offset, (off_t)size);
+  if (error) errno = error;
+  char *start = error ? MAP_FAILED : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset);
+  return start == MAP_FAILED ? NULL : start;
+}
+
+/* And lists it, for a forked child. */
 static bool map_file(int file, struct mapping *wanted) {
-  int error = posix_fallocate(file, (off_t)wanted->offset, (off_t)wanted->size);
-  struct mapping *kept = error ? NULL : memory_take(sizeof *kept);
-  void *start = kept ? mmap(NULL, wanted->size, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)wanted->offset) : NULL;
-  if (!kept || start == MAP_FAILED) {
-    if (!kept) errno = error ? error : ENOMEM;
+  struct mapping *kept = memory_take(sizeof *kept);
+  char *start = kept ? spool_map_range(file, wanted->offset, wanted->size) : NULL;
+  if (!start) {
+    if (!kept) errno = ENOMEM;
     memory_give_back(kept);
     return false;
   }

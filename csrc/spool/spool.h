@@ -28,8 +28,9 @@ void spool_unmap(void *memory, size_t size);
 void *spool_last_resort(size_t *size);
 /* Answers the offset of bytes that nobody else will write. */
 uint64_t spool_reserve(uint64_t size, uint64_t alignment);
-/* Only within files_apart. */
+/* Only within files_apart. The second answers NULL, with errno, if it fails. */
 int spool_open(void);
+char *spool_map_range(int file, uint64_t offset, size_t size);
 void spool_calibrate(void);
 /* From now on the file does not grow. */
 void spool_close(void);
