@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "borrow/guard.h"
+#include "mpi/cost.h"
 #include "mpi/origin.h"
 #include "mpi/records.h"
 #include "mpi/spans.h"
@@ -57,6 +58,7 @@ static void forget_communicator(struct mpi_call *call) {
 
 static void finalize(struct mpi_call *call) {
   note_moment("mpi.ended");
+  mpi_cost_note();
   finalize_before(call);
   PUBLISH(phase, OVER);
 }
@@ -114,6 +116,8 @@ HOT_INLINE int call_target(const struct binding *binding, const struct mpi_call 
 }
 
 HOT_INLINE int record(const struct binding *binding, struct mpi_call *call, const struct mpi_function *function) {
+  struct mpi_stopwatch watch = mpi_stopwatch_for(is_primary && !(function->flags & MPI_POLLS));
+  mpi_stopwatch_start(&watch);
   if (!mpi_span_begin(call, last_call.origin, is_primary || LOAD(phase) == NOT_STARTED)) {
     return call_target(binding, call);
   }
@@ -123,12 +127,16 @@ HOT_INLINE int record(const struct binding *binding, struct mpi_call *call, cons
     if (call_has(call, COMMUNICATOR)) call->communicator = communicator_find(call_get(call, COMMUNICATOR));
     prepare(call, function);
   }
+  mpi_stopwatch_stop(&watch);
   int error = call_target(binding, call);
+  mpi_stopwatch_start(&watch);
   bool found_nothing = UNLIKELY(function->flags & MPI_POLLS) && !error && is_fruitless(call);
   if (LIKELY(is_running && !error && !found_nothing)) conclude(call, function);
   if (function->role != MPI_TRANSFER && call->requests) requests_return(call);
   if (UNLIKELY(function->role == MPI_INIT)) start_if_running();
   mpi_span_end(call, found_nothing);
+  mpi_stopwatch_stop(&watch);
+  if (UNLIKELY(watch.is_on)) mpi_cost_add(watch.ticks);
   return error;
 }
 

@@ -1,5 +1,8 @@
 """Causes planted in a real MPI program. A busy machine blurs the savings, so benchmarks/mpi.py judges those."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from tests.support import mpi as jobs
@@ -23,3 +26,11 @@ def test_the_cause_comes_first_at_the_code_that_made_a_rank_late(tmp_path, mpi, 
     jobs.run(mpi, 2, command, tmp_path, {"DUALPROF_SAMPLE": "on"})
     first = summary(tmp_path).findings[0]
     assert (first.kind, first.line) == (kind, line_of(PROGRAMS / "planted.c", marker))
+
+
+def test_each_rank_times_what_recording_adds_to_its_calls(tmp_path):
+    jobs.run("openmpi", 2, [jobs.program("planted.c", "openmpi", "-fopenmp"), "small_messages", "slow", 1], tmp_path)
+    with closing(sqlite3.connect(tmp_path / "trace.db")) as trace:
+        costs = trace.execute("SELECT value FROM facts WHERE key = 'mpi.call_ticks'").fetchall()
+    assert len(costs) == 2
+    assert all(int(ticks) < 10_000 for (ticks,) in costs)

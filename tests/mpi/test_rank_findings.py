@@ -3,6 +3,7 @@
 from functools import partial
 
 import pytest
+from attrs import evolve
 
 from dualprof.analyses.advice import advise
 from dualprof.analyses.summary import summarize
@@ -80,6 +81,18 @@ def test_a_saving_is_what_the_repair_gains(tmp_path, program, kind, line, words)
     assert words in finding.message
     assert finding.saving_ns == pytest.approx(slow.wall_ns - repaired.wall_ns, rel=0.03)
     assert not advise(repaired).findings
+
+
+def test_the_timed_cost_of_recording_is_no_saving(tmp_path):
+    processes = simulate(tmp_path, partial(small_messages, is_slow=True), 2).processes
+
+    def saving_ns(facts):
+        timed = (evolve(each, facts={**each.facts, **facts}) for each in processes)
+        return advise(run_of(*timed)).findings[0].saving_ns
+
+    spared_calls = STEPS * 299
+    less_ns = saving_ns({}) - saving_ns({"mpi.call_ticks": "200", "word_saving_ps": "10000"})
+    assert less_ns == pytest.approx(spared_calls * (200 + 5 * 10), rel=0.02)
 
 
 def test_a_wait_off_the_critical_path_is_no_late_sender(tmp_path):

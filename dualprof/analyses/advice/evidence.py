@@ -13,6 +13,7 @@ from dualprof.model.rows import starts_of_runs
 
 _CLOCK_READS_AN_EVENT = 2
 _MOST_EVENT_NS = 2000
+_EVENTS_AN_MPI_CALL = 5  # two and a transfer, which is as long as three
 _E = TypeVar("_E", bound="Evidence")
 
 Records = dict[str, list[dict[str, int]]]
@@ -96,5 +97,16 @@ def evidence_in(records: Records) -> Iterator[Evidence]:
 
 def event_cost_ns(process: Process) -> float:
     """What recording one event added to the program, from the speeds of the clock and the disk in that process."""
-    saving_ns = process.number("word_saving_ps") / 1000
-    return float(np.clip(_CLOCK_READS_AN_EVENT * process.clock_read_ns + saving_ns, 0, _MOST_EVENT_NS))
+    return float(np.clip(_CLOCK_READS_AN_EVENT * process.clock_read_ns + _saving_ns(process), 0, _MOST_EVENT_NS))
+
+
+def mpi_call_cost_ns(process: Process) -> float:
+    """As the process timed it; an estimate if it made few calls, or did not get to `MPI_Finalize`."""
+    timed_ns = process.number("mpi.call_ticks") * process.ns_per_tick
+    if not timed_ns:
+        return _EVENTS_AN_MPI_CALL * event_cost_ns(process)
+    return min(timed_ns + _EVENTS_AN_MPI_CALL * _saving_ns(process), _EVENTS_AN_MPI_CALL * _MOST_EVENT_NS)
+
+
+def _saving_ns(process: Process) -> float:
+    return process.number("word_saving_ps") / 1000

@@ -15,7 +15,6 @@ from dualprof.model.rows import mixed, starts_of_runs
 _LEAST_SHARE = 0.002  # of the run; smaller parts of a gain are not told apart
 _LEAST_UNEVENNESS = 0.05  # of the code's own time; less is how cores and their caches differ
 _MOST_TRIES = 4
-_EVENTS_A_CALL = 5  # two and a transfer, which costs as much as three
 _USUAL_SHARE = 0.995  # of the gaps in a series; a longer one is taken for a disturbance
 _NEAR_TIE = 0.8
 
@@ -35,9 +34,9 @@ class Delay:
 
 
 class Trial:
-    def __init__(self, graph: Graph, event_ns: float) -> None:
-        """`event_ns` is what recording an event costs."""
-        self._graph, self._recording_ns = graph, _EVENTS_A_CALL * event_ns
+    def __init__(self, graph: Graph, recording_ns: float) -> None:
+        """`recording_ns` is what recording a call costs."""
+        self._graph, self._recording_ns = graph, recording_ns
         self._model = graph.as_recorded()
         self._outcome = graph.run(self._model)
         self._least_ns = _LEAST_SHARE * (self._outcome.end_ns - int(graph.end.min()))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from attrs import frozen
 
-from dualprof.analyses.advice.evidence import event_cost_ns
+from dualprof.analyses.advice.evidence import mpi_call_cost_ns
 from dualprof.analyses.mpi import communication_of
 from dualprof.analyses.mpi.culprits import Culprit, find_culprits
 from dualprof.analyses.mpi.delays import Delay, Trial
@@ -44,7 +44,9 @@ def facts_of(processes: Sequence[Process], results: Results) -> list[Facts]:
 
 
 def _find(graph: Graph) -> list[Facts]:
-    trial = Trial(graph, event_cost_ns(graph.matched.job.process_of(0)))
+    job = graph.matched.job
+    costs = [mpi_call_cost_ns(job.process_of(member)) for member in range(len(job.members))]
+    trial = Trial(graph, float(np.median(costs)))
     delays = sorted(trial.delays(), key=lambda delay: -delay.saving_ns)[:_MOST_DELAYS]
     culprits = find_culprits(graph, delays)
     return [_describe(graph, trial.place, *each) for each in zip(delays, culprits, strict=True)]
