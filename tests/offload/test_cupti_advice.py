@@ -48,7 +48,8 @@ def test_the_idle_gpu_names_the_hosts_code(tmp_path):
     plant("standin", "host", tmp_path, DUALPROF_SAMPLE=1000)
     first = advice(tmp_path).findings[0]
     assert "prepare_on_host (losses_acc.c:" in first.message
-    assert first.saving_ns >= 10 * 9_900_000
+    assert first.count == 9  # the gaps between ten kernels
+    assert first.saving_ns >= 9 * 9_900_000
 
 
 @pytest.mark.gpu

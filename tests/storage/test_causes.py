@@ -34,7 +34,8 @@ def filled(tmp_path_factory):
 @pytest.fixture(scope="module")
 def sampled(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sampled")
-    record_rounds(folder, 100, DUALPROF_SAMPLE="4kHz")
+    record_rounds(folder, 200_000, DUALPROF_SAMPLE="4kHz")  # long enough for several of the kernel's ticks
+    assert sql(folder / "trace.db", "SELECT 1 FROM samples")
     assert "damaged" not in warning_codes(summary(folder))
     for row in (
         "frames VALUES (2, 1, 0, 0, 0, 0)",
