@@ -14,6 +14,7 @@ enum {
   FIRST_CREDIT = 2048,
   DATABASE_PAGE = 16 << 10, /* the largest that a trace may have */
   SPARE_EXTENTS = 32,
+  LEAST_TIMED_WORDS = 8 * BLOCK_WORDS, /* among fewer, one stall would decide the mean */
 };
 
 /* Threads take credit before they write, so the trace stays within the budget however many there are. */
@@ -125,7 +126,8 @@ void timeline_start(void) {
 
 void timeline_note_cost(void) {
   uint64_t words = LOAD(saved_words);
-  if (words) note_fact("word_saving_ps", "%llu", (unsigned long long)(1000 * LOAD(saving_ns) / words));
+  if (words < LEAST_TIMED_WORDS) return;
+  note_fact("word_saving_ps", "%llu", (unsigned long long)(1000 * LOAD(saving_ns) / words));
 }
 
 void timeline_open(struct thread *thread) {

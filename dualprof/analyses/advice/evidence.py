@@ -95,9 +95,10 @@ def evidence_in(records: Records) -> Iterator[Evidence]:
     return (Evidence.classes[name](**row) for name, rows in records.items() for row in rows)
 
 
-def event_cost_ns(process: Process) -> float:
+def event_cost_ns(process: Process, *, with_saving: bool = True) -> float:
     """What recording one event added to the program, from the speeds of the clock and the disk in that process."""
-    return float(np.clip(_CLOCK_READS_AN_EVENT * process.clock_read_ns + _saving_ns(process), 0, _MOST_EVENT_NS))
+    cost_ns = _CLOCK_READS_AN_EVENT * process.clock_read_ns + with_saving * _saving_ns(process)
+    return float(np.clip(cost_ns, 0, _MOST_EVENT_NS))
 
 
 def mpi_call_cost_ns(process: Process) -> float:

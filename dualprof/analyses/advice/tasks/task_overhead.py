@@ -25,7 +25,8 @@ class Costs:
     """What creating a task costs, measured on a sample of each window."""
 
     def __init__(self, process: Process) -> None:
-        self.recording_ns = _EVENTS_A_TASK * event_cost_ns(process)
+        # The long gap in which a block is saved is not among those that are measured.
+        self.recording_ns = _EVENTS_A_TASK * event_cost_ns(process, with_saving=False)
         self._sampled_ns = self._sampled = 0
         self._period_ns = 0  # from one creation to the next
 
