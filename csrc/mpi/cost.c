@@ -10,6 +10,7 @@ uint32_t mpi_eligible_calls;
 static uint64_t timed_calls, timed_ticks;
 
 void mpi_cost_add(uint64_t ticks) {
+  if (!spool.process) return; /* in a child that was forked during the call */
   uint64_t read = larger(spool.process->clock_read_ticks, 1);
   if (ticks > LONGEST_IN_CLOCK_READS * read) return;
   timed_ticks += ticks - smaller(2 * read, ticks);

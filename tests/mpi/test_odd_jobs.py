@@ -58,3 +58,7 @@ def test_doctor_names_the_abi_and_a_static_mpi():
     includes = (flag for flag in jobs.flags("mpich") if flag.startswith("-I"))
     static = build(PROGRAMS / "ring.c", "gcc", *includes, PROGRAMS / "standin.c")
     assert [problem.code for problem in diagnose(str(static)).problems] == ["static_mpi"]
+
+
+def test_a_child_that_is_forked_inside_a_call_returns_from_it(tmp_path):
+    assert jobs.run("openmpi", 1, [jobs.program("forking_handler.c", "openmpi")], tmp_path).stdout == "0 of 50\n"
