@@ -1,13 +1,11 @@
 """Causes planted in a real MPI program. A busy machine blurs the savings, so benchmarks/mpi.py judges those."""
 
-import sqlite3
-from contextlib import closing
-
 import pytest
 
 from tests.support import mpi as jobs
 from tests.support.mpi import PROGRAMS
 from tests.support.profiling import summary
+from tests.support.storage import sql
 from tests.support.toolchains import line_of
 
 
@@ -30,7 +28,7 @@ def test_the_cause_comes_first_at_the_code_that_made_a_rank_late(tmp_path, mpi, 
 
 def test_each_rank_times_what_recording_adds_to_its_calls(tmp_path):
     jobs.run("openmpi", 2, [jobs.program("planted.c", "openmpi", "-fopenmp"), "small_messages", "slow", 1], tmp_path)
-    with closing(sqlite3.connect(tmp_path / "trace.db")) as trace:
-        costs = trace.execute("SELECT value FROM facts WHERE key = 'mpi.call_ticks'").fetchall()
+    costs = sql(tmp_path / "trace.db", "SELECT value FROM facts WHERE key = 'mpi.call_ticks'")
     assert len(costs) == 2
     assert all(int(ticks) < 10_000 for (ticks,) in costs)
+    assert all(int(ticks) > 0 for (ticks,) in costs)

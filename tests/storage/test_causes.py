@@ -63,6 +63,14 @@ def test_zeros_in_any_table_or_index_are_reported(trace, name, offset):
         assert (done.status, "is damaged" in done.stdout, "rounds.c" in done.stdout) == (0, True, True)
 
 
+@pytest.mark.parametrize(("rounds", "is_noted"), [(5000, False), (50_000, True)])
+def test_the_cost_of_saving_is_noted_only_from_many_blocks(tmp_path, rounds, is_noted):
+    record_rounds(tmp_path, rounds)
+    trace = tmp_path / "trace.db"
+    assert len(sql(trace, "SELECT 1 FROM blocks")) > 1
+    assert bool(sql(trace, "SELECT 1 FROM facts WHERE key = 'word_saving_ps'")) == is_noted
+
+
 @pytest.mark.parametrize("name", ["frames", "callers", "functions", "samples", "samples_in_order", "code"])
 def test_zeros_in_the_tables_of_sampling_are_reported(sampled, tmp_path, name):
     trace = shutil.copy(sampled, tmp_path / "trace.db")

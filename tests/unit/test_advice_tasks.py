@@ -118,8 +118,10 @@ def test_a_slow_producer_is_not_a_chain(program):
     assert savings(advise(program.recording())) == [("imbalance", 11, 40)]
 
 
+@pytest.mark.parametrize("facts", [{}, {"word_saving_ps": "500000"}], ids=["quick disk", "slow disk"])
 @pytest.mark.parametrize("cut", [None, 2])
-def test_tiny_tasks_lose_their_creation_and_start(program, cut):
+def test_tiny_tasks_lose_their_creation_and_start(tmp_path, cut, facts):
+    program = Program(tmp_path, facts=facts)
     with program.region(10) as team:
         team[1].event(Kind.JOIN, program.site(Kind.PARALLEL, 10))
         for _ in range(2500):
