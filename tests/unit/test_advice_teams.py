@@ -264,6 +264,26 @@ def test_waiting_past_the_cut_is_charged_once(program):
     assert advice.efficiency.load_balance < 0.6
 
 
+@pytest.mark.parametrize(("kind", "scale"), [("small_regions", 1), ("imbalance", 1000)])
+def test_runs_are_counted_once_when_waiting_grows_past_the_cut(program, kind, scale):
+    for run in range(800):
+        region(program, 10, 0.004 * scale, (0.003 if run < 100 else 0.001) * scale)
+    [finding] = advice_of(program.recording(cut=0.2 * scale)).findings
+    assert (finding.kind, finding.count) == (kind, 800)
+    assert finding.saving_ns / MS == pytest.approx(1.1 * scale, rel=0.01)
+
+
+def test_acquisitions_are_counted_once_when_contention_grows_past_the_cut(program):
+    for run in range(20):
+        with program.region(20) as team:
+            team[0].hold(22, 0.01 if run < 10 else 10)
+            team[1].hold(22, 0.01, since=team[0].now)
+            work(team, 10, 10)
+    [finding] = [each for each in advice_of(program.recording(cut=95)).findings if each.kind == "contention"]
+    assert finding.count == 40
+    assert "Threads waited 100 ms" in finding.message
+
+
 def test_ranks_run_side_by_side(tmp_path):
     ranks = [region(Program(tmp_path, rank=rank), 10, 100, 20).process() for rank in range(4)]
     assert found(run_of(*ranks)) == [("imbalance", 10, 40)]

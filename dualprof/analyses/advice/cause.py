@@ -61,6 +61,7 @@ class Cause(Evidence):
 
     saving_ns: int = amount(waiting=True)  # of its process's wall time
     at_caller: bool = False  # it is placed at its site's caller
+    from_totals: bool = False  # its saving is what the timeline does not explain; its other amounts are the whole run's
 
     @classmethod
     def find(cls: type[_C], study: Study) -> Iterable[_C]:
@@ -74,7 +75,9 @@ class Cause(Evidence):
     @classmethod
     def combined(cls: type[_C], causes: Sequence[_C], process: Process) -> _C:
         """Those of one place in one process, the largest first, as one."""
-        return reduce(add, causes)
+        whole = {cause.site for cause in causes if cause.from_totals}
+        parts = (each.scaled(0, waiting=1) if each.site in whole and not each.from_totals else each for each in causes)
+        return reduce(add, parts)
 
     def site_in(self, process: Process) -> Site:
         site = process.site(self.site)

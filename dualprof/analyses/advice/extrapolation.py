@@ -86,7 +86,7 @@ def _unseen_causes(study: Study, team: int) -> Iterator[tuple[Contention | TaskO
         if kind in MUTEX_KINDS and team > 1 and not has_contention:
             waits = totals.wait_ns - sum(each.wait_ns for each in contended if each.site == site)
             if site not in known or waits > _MAX_GROWTH * totals.wait_ns // 3:
-                yield Contention(site=site, count=count, wait_ns=waits), waits
+                yield Contention(site=site, count=count, wait_ns=totals.wait_ns, from_totals=True), waits
         elif kind == Kind.TASK and site not in known and totals.time_ns - totals.wait_ns < TINY_TASK_NS * count:
             yield TaskOverhead(site=site, count=count, cost_ns=count * _TASK_COST_NS), count * _TASK_COST_NS
 

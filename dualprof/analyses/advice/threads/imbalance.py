@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import reduce
-from operator import add
 
 import numpy as np
 from attrs import evolve, frozen
@@ -89,7 +87,6 @@ def _at_suspects(study: Study) -> Iterator["Imbalance"]:
 class Imbalance(Cause):
     kind = "imbalance"
     has_tasks: bool = False
-    from_totals: bool = False
     work_ns: int = amount()  # of the average thread
 
     @classmethod
@@ -104,8 +101,8 @@ class Imbalance(Cause):
     @classmethod
     def combined(cls, causes: Sequence["Imbalance"], process: Process) -> "Imbalance":
         """One line may have two barriers, such as a loop's and its region's."""
-        alike = (each for each in causes if process.site(each.site).kind == process.site(causes[0].site).kind)
-        return evolve(reduce(add, alike), saving_ns=sum(each.saving_ns for each in causes))
+        alike = [each for each in causes if process.site(each.site).kind == process.site(causes[0].site).kind]
+        return evolve(super().combined(alike, process), saving_ns=sum(each.saving_ns for each in causes))
 
     def describe(self, case: Case) -> tuple[str, str]:
         message, fix = self._explain(case)

@@ -85,7 +85,7 @@ class SmallRegions(Cause):
     @classmethod
     def find(cls, study: Study) -> list["SmallRegions"]:
         unseen = (
-            cls(site=each.site, count=each.count, saving_ns=each.wait_ns, work_ns=each.work_ns)
+            cls(site=each.site, count=each.count, saving_ns=each.wait_ns, work_ns=each.work_ns, from_totals=True)
             for each in study.of(UnseenWait)
             if each.is_small
         )
