@@ -115,6 +115,8 @@ static int identities() {
     burn(1);
     EXPECT(setgid(getgid()) == 0);
   }
+  // Bursts as short as those can all fall between ticks. This shows that sampling has outlived them.
+  burn(30);
   return 0;
 }
 
