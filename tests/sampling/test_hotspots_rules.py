@@ -74,6 +74,21 @@ def test_past_the_timeline_idle_time_follows_what_was_seen(program):
     assert "extrapolated" in codes(find_hotspots(recording))
 
 
+@pytest.mark.parametrize(
+    ("sampled", "used", "is_said"), [(0, 66, True), (50, 100, True), (85, 100, False), (2, 9, False)]
+)
+def test_cpu_time_that_no_sample_stands_for_is_named(tmp_path, sampled, used, is_said):
+    program = SampledProgram(tmp_path, facts={"cpu_user_ns": (used - 5) * MS, "cpu_kernel_ns": 5 * MS})
+    with program.region(10) as team:
+        program.run(team[0], "main:10 main*:11 work:40", sampled)
+        team[0].until(used)
+    recording = program.recording()
+    notes = [notice.message for notice in find_hotspots(recording).warnings if notice.code == "missed_cpu"]
+    said = [[float(figure) for figure in re.findall(r"([\d.]+) ms", note)] for note in notes]
+    assert said == [[used - sampled, used]] * is_said
+    assert "missed_cpu" not in codes(find_hotspots(recording, end_ns=MS))
+
+
 def test_a_mutex_is_blamed_on_its_holder_and_waiting_is_no_work(program):
     with program.region(10, threads=3) as team:
         program.run(team[2], "main:10 main*:13 bystander:70", 30)

@@ -38,6 +38,8 @@ __all__ = [
 
 _FEW_SAMPLES = 50
 _NOTABLE_SHARE = 0.05
+_MISSED_SHARE = 0.2
+_MISSED_PERIODS = 10  # a few always follow the threads' last samples
 _ONLY_FOR_CONSTRUCTS = ("not_observable", "device_records", "device_times", "device_clock", "clock_alignment")
 
 
@@ -112,6 +114,13 @@ def _notes(sums: ProfileSums, rows: Sequence[Hotspot], period_ns: int) -> Iterat
             "few_samples",
             f"{plural(count, 'sample')} fell in the program's own code, at one for each {period} of CPU time, so "
             "shares are rough; run for longer, or raise --sample",
+        )
+    if sums.missed_cpu_ns > max(_MISSED_SHARE * sums.used_cpu_ns, _MISSED_PERIODS * period_ns):
+        yield Notice(
+            "missed_cpu",
+            f"no sample stands for {duration(sums.missed_cpu_ns)} of the {duration(sums.used_cpu_ns)} of CPU time "
+            "that the run used, so the rows lack it; threads that run in short bursts on a busy machine can miss "
+            "their timers, which --sample 1kHz helps against",
         )
     if sums.is_estimated:
         yield Notice("extrapolated", "past the end of the timeline, idle time is estimated from the part before it")

@@ -13,6 +13,11 @@ from dualprof.passes import Results, Sums
 from dualprof.units import plural
 
 
+def _used_cpu_ns(process: Process) -> int:
+    """By the kernel's count; 0 if the process was killed before it could ask."""
+    return process.number("cpu_user_ns") + process.number("cpu_kernel_ns")
+
+
 class ProfileSums:
     def __init__(self, profiles: Sequence[Profile], *, is_whole: bool = True) -> None:
         self.by_frames: PathSums = {}
@@ -25,6 +30,9 @@ class ProfileSums:
         self._lost = sum(profile.process.number("lost_samples") for profile in profiles)
         self.samples = sum(int(profile.samples.count.sum()) for profile in profiles)
         self.own_samples = sum(int(profile.samples.count[profile.is_own].sum()) for profile in profiles)
+        counted = [profile for profile in profiles if is_whole and not profile.process.paused_ns]
+        self.used_cpu_ns = sum(_used_cpu_ns(profile.process) for profile in counted)
+        self.missed_cpu_ns = sum(max(_used_cpu_ns(each.process) - int(each.samples.cpu.sum()), 0) for each in counted)
         self.is_estimated = any(profile.is_estimated for profile in profiles)
 
     def merge(self, later: "ProfileSums") -> None:
@@ -35,6 +43,8 @@ class ProfileSums:
         self._lost += later._lost
         self.samples += later.samples
         self.own_samples += later.own_samples
+        self.used_cpu_ns += later.used_cpu_ns
+        self.missed_cpu_ns += later.missed_cpu_ns
         self.is_estimated |= later.is_estimated
 
     def _add(self, by_frames: Iterable[tuple[tuple[Frame, ...], list[int]]], activity: dict[str, int]) -> None:
