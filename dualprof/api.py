@@ -19,6 +19,7 @@ from dualprof.passes import using_scheduler
 from dualprof.query.results import SPAN_VIEWS, Message, Result, Span, check_kinds, read_messages, read_spans
 from dualprof.quoting import trace_arguments
 from dualprof.store import RunEntry, StoredTrace
+from dualprof.store.turns import note_separate_runs
 
 if TYPE_CHECKING:  # These load on first use, so that `summarize` starts quickly.
     from dualprof.analyses.diff import Diff
@@ -67,7 +68,8 @@ class Run:
                 held = f"its ranks are from {ranks[0]} to {ranks[-1]}" if ranks else "no launcher gave it ranks"
                 raise DualprofError(f"run {self.number} has no rank {self._rank}: {held}")
             processes = [process for process in processes if process.rank == self._rank]
-        notices = tuple(dict.fromkeys(notice for part in parts for notice in part.notices))
+        apart = note_separate_runs(parts, (entry.members[0].run_key for _, entry in self._sources))
+        notices = (*apart, *dict.fromkeys(notice for part in parts for notice in part.notices))
         return evolve(parts[0], processes=tuple(processes), notices=notices, rank=self._rank, arguments=self._arguments)
 
     @property

@@ -1,8 +1,8 @@
-"""Notices when the ranks of a run ran several programs, one after another."""
+"""Notices when programs that ran one after another count as one run."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from dualprof.model import Notice, Process
+from dualprof.model import Notice, Process, Recording
 
 
 def note_turns(processes: Iterable[Process]) -> list[Notice]:
@@ -19,3 +19,16 @@ def note_turns(processes: Iterable[Process]) -> list[Notice]:
         ends[rank] = max(ends.get(rank, 0), process.end_ns if process.exited else 1 << 63)
         pids.add((rank, process.pid))
     return []
+
+
+def note_separate_runs(parts: Sequence[Recording], run_keys: Iterable[str]) -> list[Notice]:
+    """The ranks of a launcher that we do not know have different keys too, but they run at the same time."""
+    if len(set(run_keys)) == 1:
+        return []
+    first_end_ns = min(max(process.end_ns for process in part.processes) for part in parts)
+    last_start_ns = max(min(process.start_ns for process in part.processes) for part in parts)
+    message = (
+        "these files hold runs that were started apart and did not overlap; they are read as one job, so times and "
+        "shares include the gaps between them. Read each file alone, or compare two with `dualprof diff`"
+    )
+    return [Notice("separate_runs", message)] if first_end_ns < last_start_ns else []

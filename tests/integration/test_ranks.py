@@ -172,6 +172,7 @@ def test_files_of_each_rank_are_summarized_together(tmp_path):
     found = cli_json(tmp_path, "summarize", "rank2.db", "rank0.db", "rank1.db")
     assert [process["rank"] for process in found["processes"]] == [0, 1, 2]
     assert (found["ranks"]["count"], found["constructs"][0]["count"]) == (3, 6)
+    assert "separate_runs" not in str(found["warnings"])
     files = sorted(os.listdir(tmp_path))
     assert [process["rank"] for process in cli_json(tmp_path, "status", *files, "--rank", 1)["processes"]] == [1]
     regions = cli_json(tmp_path, "query", *files, "SELECT rank, count(*) AS n FROM regions GROUP BY rank ORDER BY rank")

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.profiling import cli, execute, summary, warning_codes
+from tests.support.profiling import cli, cli_json, execute, summary, warning_codes
 from tests.support.storage import assert_refused, command, overwrite, record_rounds, regions_by_run, sql
 
 PAGE = 4096
@@ -161,6 +161,14 @@ def test_a_ranks_script_under_one_launch_is_one_run_with_a_note(tmp_path):
         record_rounds(tmp_path, rounds, SLURM_PROCID=0, DUALPROF_RUN=f"once:{tmp_path}", **STEP)
     assert regions_by_run(tmp_path / "trace.db") == [3]
     assert "repeated_rank" in warning_codes(summary(tmp_path))
+
+
+@pytest.mark.parametrize("reader", ["summarize", "advise"])
+def test_files_of_unrelated_runs_are_read_as_one_with_a_note(tmp_path, reader):
+    for name in ("a.db", "b.db"):
+        record_rounds(tmp_path, 3, DUALPROF_OUTPUT=name)
+    assert "separate_runs" in str(cli_json(tmp_path, reader, "b.db", "a.db")["warnings"])
+    assert "separate_runs" not in str(cli_json(tmp_path, reader, "a.db")["warnings"])
 
 
 def test_hints_name_the_trace_and_the_run(tmp_path, monkeypatch):
