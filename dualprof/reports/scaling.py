@@ -22,16 +22,25 @@ def print_scaling(scaling: Scaling, top: int) -> None:
 
 
 def verdict(scaling: Scaling) -> str:
+    points = {point.threads: point for point in scaling.points}
+
     def figures(threads: int) -> str:
-        point, first = next(point for point in scaling.points if point.threads == threads), scaling.points[0]
+        point, first = points[threads], scaling.points[0]
         gain = f", {point.speedup:.2f} times as fast as on {first.threads}" * (point is not first)
         return f"{plural(threads, 'thread')} ({marked_time(point.wall_ns, point.measured)}{gain})"
 
     if scaling.best_threads == scaling.best_measured_threads:
         return figures(scaling.best_threads)
+    best = points[scaling.best_threads]
+    is_open = best.high_ns >= points[scaling.best_measured_threads].wall_ns
     return (
-        f"{figures(scaling.best_threads)} by the forecast; of those that ran, {figures(scaling.best_measured_threads)}"
+        f"{figures(best.threads)} by the forecast, whose range is {_range(best)}"
+        f"{' and so may be no gain' * is_open}; of those that ran, {figures(scaling.best_measured_threads)}"
     )
+
+
+def _range(point: Point) -> str:
+    return f"{duration(point.low_ns)} to {duration(point.high_ns)}"
 
 
 def marked_time(ns: int, measured: bool) -> str:
@@ -45,7 +54,7 @@ def point_row(point: Point) -> list[Cell]:
         f"{point.threads:,}",
         (source, "yellow" if point.crowded else "dim" if point.measured else "cyan"),
         marked_time(point.wall_ns, point.measured),
-        f"{duration(point.low_ns)} to {duration(point.high_ns)}" * (len(point.runs) != 1),
+        _range(point) * (len(point.runs) != 1),
         f"{'~' * (not point.measured)}{point.speedup:.2f}",
         *(percent(factor) if point.measured else "" for factor in factors),
     ]

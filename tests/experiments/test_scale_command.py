@@ -5,10 +5,13 @@ import json
 import pytest
 
 import dualprof
+from dualprof.analyses.scaling import Point, Scaling
 from dualprof.model import Field, Kind
+from dualprof.reports.scaling import verdict
 from tests.support.experiments import MPIRUN, PROGRAMS, experiment, program
 from tests.support.profiling import WholeTimeline, cli, record
 from tests.support.toolchains import line_of, require
+from tests.support.traces import MS
 
 
 @pytest.mark.parametrize(
@@ -69,6 +72,15 @@ def test_json_text_and_a_later_reading_agree(tmp_path):
     text = cli(tmp_path, "scale", "scale.db", "--forecast", "4").stdout
     assert text.startswith(f"Best: {result['best_threads']} thread")
     assert "4  forecast" in text
+
+
+@pytest.mark.parametrize(("high_ms", "is_open"), [(450, False), (900, True)])
+def test_a_forecast_that_is_best_comes_with_its_range(high_ms, is_open):
+    ran = Point(1, True, 500 * MS, 490 * MS, 510 * MS, 1.0)
+    forecast = Point(64, False, 250 * MS, 100 * MS, high_ms * MS, 2.0)
+    text = verdict(Scaling(("app",), 64, 1, 2, (ran, forecast), (), ()))
+    assert f"range is 100 ms to {high_ms} ms" in text
+    assert ("may be no gain" in text) == is_open
 
 
 def test_a_count_that_fails_is_named_and_the_others_are_kept(tmp_path, monkeypatch):
