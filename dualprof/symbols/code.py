@@ -12,7 +12,7 @@ from elftools.elf.elffile import ELFFile
 from dualprof.symbols.calls import CallGraph
 from dualprof.symbols.debuginfo import DebugInfo
 from dualprof.symbols.image import Image, is_fortran
-from dualprof.symbols.names import is_outlined, is_template, user_function
+from dualprof.symbols.names import is_outlined, is_template, source_name, user_function
 from dualprof.symbols.places import Binary, State
 from dualprof.symbols.resolver import state_of
 
@@ -80,7 +80,14 @@ class _Reader:
             return (Level(f"{_named(imported, False)[0]}@plt"),)
         if levels and levels[0].is_body and not levels[0].function and depth < _DEEPEST_NESTING:
             levels[0] = levels[0]._replace(function=self._creator(offset, depth))
-        return tuple(levels)
+        return tuple(self._with_program_name(level, offset) for level in levels)
+
+    def _with_program_name(self, level: Level, offset: int) -> Level:
+        """A Fortran main program and its regions have one symbol in every program; only the DWARF has their name."""
+        if level.is_body and level.function == "main" and is_fortran(level.file or "") and self._dwarf:
+            with suppress(Exception):
+                return level._replace(function=source_name(self._dwarf.program_name(offset), fortran=False) or "main")
+        return level
 
     def _from_symbolic(self, offset: int) -> list[Level]:
         rows = self._symbols.lookup(offset - self._base) if self._symbols else []

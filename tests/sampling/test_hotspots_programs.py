@@ -31,6 +31,12 @@ def test_a_planted_split_comes_out_and_every_path_begins_at_main(toolchain, tmp_
     assert shares == pytest.approx({(*callers, name): share for name, share in SHARES.items()}, abs=5)
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_a_fortran_main_program_has_the_name_of_its_constructs(level, tmp_path):
+    run = sampled([build(PROGRAMS / "named.f90", "gcc", "-fopenmp", level)], tmp_path)
+    assert run.hotspots("path", inside="relax").rows[0].path == ("main", "relax")
+
+
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize(("kind", "scale"), [("page_faults", 0.3), ("io", 0.15), ("spinning", 0.1)])
 def test_the_planted_cause_is_found_at_its_line(kind, scale, compiler, tmp_path):
