@@ -98,7 +98,7 @@ class StoredTrace:
             return DualprofError(f"{self.path} holds no run: {self._spools.left_out[-1].notice.message}")
         if not self.path.exists():
             return DualprofError(
-                f"{self.path} does not exist; {remedy} (a program that ran no OpenMP or OpenACC construct leaves none)"
+                f"{self.path} does not exist; {remedy} (a program without OpenMP, OpenACC or MPI work leaves none)"
             )
         return DualprofError(f"{self.path} is empty: it holds no run; {remedy}")
 

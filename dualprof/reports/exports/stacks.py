@@ -31,7 +31,8 @@ def write_stacks(
     else:
         path.write_text("".join(_collapsed_lines(profiles)), encoding="utf-8", errors="replace")
     if not any((profile.is_own & (profile.samples.cpu > 0)).any() for profile in profiles):
-        return (Notice("few_samples", "no sample fell in the program's own code, so the export is empty"), *notices)
+        reason = "no CPU time was sampled in the program's own code, so the export has none"
+        return (Notice("few_samples", reason), *notices)
     return notices
 
 
