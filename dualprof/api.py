@@ -68,7 +68,7 @@ class Run:
                 held = f"its ranks are from {ranks[0]} to {ranks[-1]}" if ranks else "no launcher gave it ranks"
                 raise DualprofError(f"run {self.number} has no rank {self._rank}: {held}")
             processes = [process for process in processes if process.rank == self._rank]
-        apart = note_separate_runs(parts, (entry.members[0].run_key for _, entry in self._sources))
+        apart = note_separate_runs(parts, (entry.run_key for _, entry in self._sources))
         notices = (*apart, *dict.fromkeys(notice for part in parts for notice in part.notices))
         return evolve(parts[0], processes=tuple(processes), notices=notices, rank=self._rank, arguments=self._arguments)
 

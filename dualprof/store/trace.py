@@ -48,9 +48,13 @@ class RunEntry:
         return self.members[0].started_ns
 
     @property
+    def run_key(self) -> str:
+        return self.members[0].run_key
+
+    @property
     def launch(self) -> str:
         """The id that it was started with. It is in the key, unless a job step gave that."""
-        return self.members[0].launch or self.members[0].run_key.rpartition("-")[0]
+        return self.members[0].launch or self.run_key.rpartition("-")[0]
 
     @property
     def group(self) -> str | None:
@@ -59,7 +63,7 @@ class RunEntry:
     @property
     def earliest_ns(self) -> int:
         """A rank whose spool is unreadable may have started before all the others."""
-        return self.started_ns - (_RANK_START_SPREAD_NS if self.members[0].run_key.startswith("job-") else 0)
+        return self.started_ns - (_RANK_START_SPREAD_NS if self.run_key.startswith("job-") else 0)
 
 
 class StoredTrace:
@@ -149,7 +153,7 @@ class StoredTrace:
         processes = with_callers(processes) if locate else processes
         notices = [spool.notice for spool in self._left_out_of(entry)]
         notices += self._damaged_tables.values()
-        notices += note_turns(processes) if entry.members[0].run_key.startswith("job-") else []
+        notices += note_turns(processes) if entry.run_key.startswith("job-") else []
         return Recording(entry.number, started_ns, tuple(processes), (*notices, *locations.notices))
 
     def _left_out_of(self, entry: RunEntry) -> list[LeftOut]:

@@ -25,7 +25,7 @@ def note_separate_runs(parts: Sequence[Recording], run_keys: Iterable[str]) -> l
     """The ranks of a launcher that we do not know have different keys too, but they run at the same time."""
     if len(set(run_keys)) == 1:
         return []
-    first_end_ns = min(max(process.end_ns for process in part.processes) for part in parts)
+    first_end_ns = min(part.wall_ns for part in parts)
     last_start_ns = max(min(process.start_ns for process in part.processes) for part in parts)
     message = (
         "these files hold runs that were started apart and did not overlap; they are read as one job, so times and "

@@ -12,7 +12,7 @@ from elftools.elf.elffile import ELFFile
 from dualprof.symbols.calls import CallGraph
 from dualprof.symbols.debuginfo import DebugInfo
 from dualprof.symbols.image import Image, is_fortran
-from dualprof.symbols.names import is_outlined, is_template, source_name, user_function
+from dualprof.symbols.names import is_outlined, is_template, user_function
 from dualprof.symbols.places import Binary, State
 from dualprof.symbols.resolver import state_of
 
@@ -86,7 +86,7 @@ class _Reader:
         """A Fortran main program and its regions have one symbol in every program; only the DWARF has their name."""
         if level.is_body and level.function == "main" and is_fortran(level.file or "") and self._dwarf:
             with suppress(Exception):
-                return level._replace(function=source_name(self._dwarf.program_name(offset), fortran=False) or "main")
+                return level._replace(function=self._dwarf.program_name(offset))
         return level
 
     def _from_symbolic(self, offset: int) -> list[Level]:

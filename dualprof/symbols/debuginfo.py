@@ -14,6 +14,7 @@ from elftools.elf.elffile import ELFFile
 
 from dualprof.symbols import dies
 from dualprof.symbols.lines import LineTable, Row
+from dualprof.symbols.names import source_name
 from dualprof.symbols.survey import Survey
 
 _SECTIONS = tuple(inspect.signature(DWARFInfo).parameters)
@@ -89,8 +90,9 @@ class DebugInfo:
         return dies.language(die) if die else None
 
     def program_name(self, address: int) -> str:
+        """Of the Fortran main program in the address's unit; `main` if it has none."""
         function = self._function_at(address)
-        return dies.program_name(function) if function else ""
+        return source_name(dies.program_name(function) if function else "", fortran=False) or "main"
 
     def _line(self, die: DIE, which: str) -> SourceLine | None:
         file, line = f"DW_AT_{which}_file", f"DW_AT_{which}_line"

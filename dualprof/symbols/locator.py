@@ -180,7 +180,7 @@ class Locator:
         rows = self._rows(address)
         fortran = self._is_fortran(rows[0].file) if rows else self._image.has_fortran
         if rows and self._debug and function.name.split(".")[0] in ("MAIN__", "main") and fortran:
-            return source_name(self._debug.program_name(address), fortran=False) or "main"
+            return self._debug.program_name(address)
         if name := source_name(function.name, fortran=fortran):
             return name
         # clang's task bodies are named after nobody: they belong to the function that creates them.

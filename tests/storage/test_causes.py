@@ -10,6 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dualprof.model import Process, Recording
+from dualprof.store.turns import note_separate_runs
 from tests.support.profiling import cli, cli_json, execute, summary, warning_codes
 from tests.support.storage import assert_refused, command, overwrite, record_rounds, regions_by_run, sql
 
@@ -169,6 +171,12 @@ def test_files_of_unrelated_runs_are_read_as_one_with_a_note(tmp_path, reader):
         record_rounds(tmp_path, 3, DUALPROF_OUTPUT=name)
     assert "separate_runs" in str(cli_json(tmp_path, reader, "b.db", "a.db")["warnings"])
     assert "separate_runs" not in str(cli_json(tmp_path, reader, "a.db")["warnings"])
+
+
+@pytest.mark.parametrize(("second_start_ns", "codes"), [(50, []), (150, ["separate_runs"])])
+def test_files_that_were_started_apart_are_one_job_if_they_overlap(second_start_ns, codes):
+    parts = [Recording(1, 0, (Process(start_ns=start, end_ns=start + 100),)) for start in (0, second_start_ns)]
+    assert [notice.code for notice in note_separate_runs(parts, ["a", "b"])] == codes
 
 
 def test_hints_name_the_trace_and_the_run(tmp_path, monkeypatch):
