@@ -77,7 +77,9 @@ def test_the_cost_of_saving_is_noted_only_from_many_blocks(tmp_path, rounds, is_
 def test_zeros_in_the_tables_of_sampling_are_reported(sampled, tmp_path, name):
     trace = shutil.copy(sampled, tmp_path / "trace.db")
     [(page,)] = sql(trace, "SELECT rootpage FROM sqlite_master WHERE name = ?", name)
-    overwrite(trace, (page - 1) * PAGE, bytes(512))  # What the page's end holds depends on the samples taken.
+    # Only the check of the tables finds zeros at a page's end. Among samples they may fall within a row, though.
+    offset = 0 if name == "samples" else PAGE - 512
+    overwrite(trace, (page - 1) * PAGE + offset, bytes(512))
     done = command("summarize", trace)
     assert "is damaged" in " ".join((done.stdout + done.stderr).split())
 
