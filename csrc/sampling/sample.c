@@ -98,13 +98,10 @@ static void store_timed(struct sampler *sampler, struct dp_sample sample, struct
 /* Where perf events sample user code, the timer is left with the kernel's time. */
 static struct cpu_time measure(struct sampler *sampler, bool is_from_perf) {
   const struct timers *timers = &sampler->timers;
-  struct cpu_time own = {0};
-  if (!is_from_perf || !timers->has_timer) {
-    usage_update(&sampler->usage, sampler->tid);
-    own = usage_take_cpu(&sampler->usage);
-  }
-  if (timers->perf_page) own.user_ns = is_from_perf ? sample_period_ns : 0;
-  return own;
+  struct usage *usage = &sampler->usage;
+  if (!is_from_perf || !timers->has_timer) usage_update(usage, sampler->tid);
+  if (is_from_perf) return usage_take_period(usage, sample_period_ns);
+  return timers->perf_page ? usage_take_kernel(usage, sample_period_ns) : usage_take_cpu(usage);
 }
 
 /* A pause's time belongs to no sample. */

@@ -47,10 +47,10 @@ void usage_start(struct usage *usage) {
   /* A thread that ran before sampling began has waited for cores before, too. */
   usage->preempted_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) > LEAST_SLEEP_NS ? read_preempted_ns(gettid_now()) : 0;
   usage->last = read_usage();
-  usage->taken_cpu_ns = usage->last.cpu_ns;
+  usage->taken_cpu_ns = usage->sampled_cpu_ns = usage->last.cpu_ns;
   usage->ticked = read_ticked();
   usage->preempted_read_ns = usage->last.wall_ns;
-  usage->blocking_ticks = usage->blocked_ns = 0;
+  usage->blocking_ticks = usage->blocked_ns = usage->overdrawn_ns = 0;
 }
 
 /* Whether the thread's closed waits are all of its waits since then: it is in none, and was never without a team. */
@@ -111,6 +111,22 @@ struct cpu_time usage_take_cpu(struct usage *usage) {
   usage->taken_cpu_ns += cpu;
   usage->ticked = ticked;
   return (struct cpu_time){less(cpu, kernel), kernel};
+}
+
+struct cpu_time usage_take_period(struct usage *usage, uint64_t period_ns) {
+  uint64_t repaid = smaller(usage->overdrawn_ns, period_ns / 2);
+  usage->overdrawn_ns -= repaid;
+  usage->sampled_cpu_ns += period_ns - repaid;
+  return (struct cpu_time){.user_ns = period_ns - repaid};
+}
+
+struct cpu_time usage_take_kernel(struct usage *usage, uint64_t period_ns) {
+  /* The periods already hold what the kernel does between two events, above all delivering their signals. */
+  uint64_t kernel = smaller(usage_take_cpu(usage).kernel_ns, less(usage->last.cpu_ns, usage->sampled_cpu_ns));
+  usage->sampled_cpu_ns += kernel;
+  /* Perf's clock runs on while a hypervisor has the core. */
+  usage->overdrawn_ns = less(usage->sampled_cpu_ns, usage->last.cpu_ns + period_ns);
+  return (struct cpu_time){.kernel_ns = kernel};
 }
 
 static struct rusage at_start;

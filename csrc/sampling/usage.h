@@ -28,8 +28,10 @@ struct usage {
   struct usage_reading last;
   struct owed_usage owed;
   uint64_t taken_cpu_ns;
-  struct cpu_time ticked; /* as the kernel's tick has sampled it, when it was last taken */
-  uint64_t preempted_ns;  /* since the thread began */
+  uint64_t sampled_cpu_ns; /* how far on the CPU clock perf's periods and the kernel's time reach together */
+  uint64_t overdrawn_ns;   /* how far that was ahead of the clock, which the next periods make up for */
+  struct cpu_time ticked;  /* as the kernel's tick has sampled it, when it was last taken */
+  uint64_t preempted_ns;   /* since the thread began */
   uint64_t preempted_read_ns;
   bool is_preempted_stale;
   uint64_t blocking_ticks; /* in calls that may block, since the last look at one */
@@ -44,6 +46,9 @@ void usage_start(struct usage *usage);
 void usage_update(struct usage *usage, int32_t tid);
 /* The CPU time from the last call until the last update, split as the ticks in between were. */
 struct cpu_time usage_take_cpu(struct usage *usage);
+/* In its place where perf events sample user code: an event's period, and the kernel's time that no period holds. */
+struct cpu_time usage_take_period(struct usage *usage, uint64_t period_ns);
+struct cpu_time usage_take_kernel(struct usage *usage, uint64_t period_ns);
 
 /* Answers whether it is time to look at one. */
 static inline bool usage_add_blocking(struct usage *usage, uint64_t ticks) {

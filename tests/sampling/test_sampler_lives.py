@@ -25,6 +25,10 @@ def about(ms):
     return pytest.approx(ms, rel=0.25, abs=15)
 
 
+def kernels_count_ms(sampled):
+    return (int(sampled.facts["cpu_user_ns"]) + int(sampled.facts["cpu_kernel_ns"])) / 1e6
+
+
 @pytest.mark.parametrize(
     ("rate", "launcher", "timer"),
     [("on", (), "CPU timer"), ("2kHz", (), "perf event and CPU timer"), ("500", OLD_KERNEL, "perf event")],
@@ -35,6 +39,11 @@ def test_a_planted_split_comes_out(rate, launcher, timer, tmp_path):
     assert sampled.cpu_ms() == about(800)
     shares = [sampled.cpu_ms(name) / sampled.cpu_ms() for name in ("first", "second", "third")]
     assert shares == pytest.approx([0.6, 0.3, 0.1], abs=0.05)
+
+
+def test_the_signals_own_time_in_the_kernel_is_counted_once(tmp_path):
+    sampled = sample("split", tmp_path, "10kHz")
+    assert sampled.cpu_ms() < 1.03 * kernels_count_ms(sampled)
 
 
 def test_samples_outlive_a_kill_also_from_before_the_first_event(tmp_path):
@@ -66,8 +75,7 @@ def test_a_pause_has_no_samples(tmp_path):
 
 def test_threads_shorter_than_a_period_add_up(tmp_path):
     sampled = sample("brief-threads", tmp_path)
-    whole = (int(sampled.facts["cpu_user_ns"]) + int(sampled.facts["cpu_kernel_ns"])) / 1e6
-    assert sampled.cpu_ms() == about(whole)
+    assert sampled.cpu_ms() == about(kernels_count_ms(sampled))
 
 
 def test_the_rate_falls_to_keep_within_the_budget(tmp_path):
