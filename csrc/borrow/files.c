@@ -9,6 +9,7 @@
 #include <sys/sendfile.h>
 #include <sys/syscall.h>
 
+#include "base/kernel.h"
 #include "borrow/guard.h"
 
 /* Numbers that older headers lack. They are the same on all architectures. */
@@ -112,7 +113,7 @@ static bool read_text(void *context) {
   int file = file_open(wanted->path, O_RDONLY | O_NONBLOCK);
   if (file < 0) return false;
   for (ssize_t step = 1; step > 0 && wanted->length + 1 < wanted->capacity; wanted->length += step > 0 ? step : 0) {
-    step = read(file, wanted->text + wanted->length, wanted->capacity - 1 - wanted->length);
+    step = kernel_read(file, wanted->text + wanted->length, wanted->capacity - 1 - wanted->length);
   }
   return file_close(file);
 }
@@ -153,7 +154,7 @@ bool copy_file(const char *from, const char *to) {
   LOCKED;
   static char partial[PATH_MAX + 16];
   snprintf(partial, sizeof partial, "%s.copying", to);
-  if (files_apart(copy_content, (const char *[]){from, partial}) && rename(partial, to) == 0) return true;
+  if (files_apart(copy_content, (const char *[]){from, partial}) && kernel_rename(partial, to)) return true;
   unlink(partial);
   return false;
 }

@@ -1,8 +1,8 @@
 #include "borrow/memory.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
+#include "base/kernel.h"
 #include "borrow/guard.h"
 
 /* Sizes are powers of two. Small pieces are cut from slabs and kept for reuse; a large one is a mapping. */
@@ -17,11 +17,6 @@ static struct piece *free_pieces[MAX_SHIFT + 1];
 static char *slab;
 static size_t slab_left;
 
-static void *map(size_t size) {
-  void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  return memory == MAP_FAILED ? NULL : memory;
-}
-
 static unsigned shift_for(size_t size) { return (unsigned)larger(MIN_SHIFT, 64 - __builtin_clzll(size - 1)); }
 
 static struct piece *take_small(unsigned shift) {
@@ -32,7 +27,7 @@ static struct piece *take_small(unsigned shift) {
     return memset(piece, 0, size);
   }
   if (slab_left < size) {
-    slab = map(SLAB_SIZE);
+    slab = kernel_map_zeros(SLAB_SIZE);
     slab_left = slab ? SLAB_SIZE : 0;
   }
   return slab ? (struct piece *)(slab + (slab_left -= size)) : NULL;
@@ -41,7 +36,7 @@ static struct piece *take_small(unsigned shift) {
 void *memory_take(size_t size) {
   LOCKED;
   size += sizeof(struct piece);
-  struct piece *piece = shift_for(size) > MAX_SHIFT ? map(size) : take_small(shift_for(size));
+  struct piece *piece = shift_for(size) > MAX_SHIFT ? kernel_map_zeros(size) : take_small(shift_for(size));
   if (!piece) return NULL;
   piece->size = size;
   return piece + 1;
@@ -53,7 +48,7 @@ void memory_give_back(void *memory) {
   struct piece *piece = (struct piece *)memory - 1;
   unsigned shift = shift_for(piece->size);
   if (shift > MAX_SHIFT) {
-    munmap(piece, piece->size);
+    kernel_unmap(piece, piece->size);
   } else {
     piece->next_free = free_pieces[shift];
     free_pieces[shift] = piece;

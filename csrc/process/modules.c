@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/stat.h>
 
 #include "base/hash.h"
 #include "base/io.h"
+#include "base/kernel.h"
 #include "borrow/memory.h"
 #include "process/code.h"
 #include "spool/notes.h"
@@ -167,7 +167,7 @@ static void cite(struct module *module) {
   if (!module || module->cited) return;
   module->cited = true;
   struct stat status = {0};
-  stat(module_file(module), &status);
+  kernel_stat(module_file(module), &status);
   int64_t numbers[] = {module->id, status.st_size, modification_ns(&status)};
   note_write(DP_NOTE_MODULE, numbers, COUNT_OF(numbers), (const char *[]){module->path, module->build_id}, 2);
 }

@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/kernel.h"
 #include "borrow/files.h"
 #include "borrow/reading.h"
 
@@ -20,9 +20,9 @@ static bool map_file(void *context) {
   int descriptor = file_open(file->path, O_RDONLY);
   if (descriptor < 0) return false;
   file->size = (size_t)syscall(SYS_lseek, descriptor, 0L, SEEK_END);
-  file->bytes = (const char *)syscall(SYS_mmap, NULL, file->size, PROT_READ, MAP_PRIVATE, descriptor, 0L);
+  file->bytes = kernel_map(file->size, PROT_READ, MAP_PRIVATE, descriptor, 0);
   file_close(descriptor);
-  return file->bytes != MAP_FAILED;
+  return file->bytes != NULL;
 }
 
 static const void *part_of(const struct mapped_file *file, size_t offset, size_t size) {
@@ -64,6 +64,6 @@ bool symbol_table_visit(const struct module *module, symbol_visitor *visit, void
   struct mapped_file file = {module_file(module)};
   if (!files_apart(map_file, &file)) return false;
   bool has_table = is_loaded_from(&module->image, &file) && visit_file(&module->image, &file, visit, context);
-  syscall(SYS_munmap, file.bytes, file.size);
+  kernel_unmap(file.bytes, file.size);
   return has_table;
 }

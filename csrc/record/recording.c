@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/timex.h>
 #include <unistd.h>
 
+#include "base/kernel.h"
 #include "borrow/files.h"
 #include "borrow/guard.h"
 #include "process/launcher.h"
@@ -103,7 +103,7 @@ static void identify_process(void) {
   identity.pid = getpid();
   identity.start_jiffies = process_stat(identity.pid, STAT_START_TIME);
   struct stat namespace = {0};
-  stat("/proc/self/ns/pid", &namespace);
+  kernel_stat("/proc/self/ns/pid", &namespace);
   identity.pid_namespace = namespace.st_ino;
   gethostname(identity.host, sizeof identity.host - 1);
   for (char *slash; (slash = strchr(identity.host, '/'));) *slash = '_';

@@ -1,9 +1,10 @@
 /* Perf events that need no privilege and hold no descriptor: an event lives for as long as it is mapped. */
 #pragma once
 #include <linux/perf_event.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "base/kernel.h"
 
 /* Only within files_apart. */
 static inline int perf_open(struct perf_event_attr event, pid_t thread, int leader) {
@@ -14,10 +15,9 @@ static inline int perf_open(struct perf_event_attr event, pid_t thread, int lead
 
 /* Read-only, so that the kernel overwrites old records. */
 static inline void *perf_map(int file, size_t pages) {
-  void *start = mmap(NULL, pages * (size_t)getpagesize(), PROT_READ, MAP_SHARED, file, 0);
-  return start == MAP_FAILED ? NULL : start;
+  return kernel_map(pages * (size_t)getpagesize(), PROT_READ, MAP_SHARED, file, 0);
 }
 
 static inline void perf_unmap(void *start, size_t pages) {
-  if (start) munmap(start, pages * (size_t)getpagesize());
+  if (start) kernel_unmap(start, pages * (size_t)getpagesize());
 }

@@ -1,10 +1,10 @@
 #include "sampling/signal_stack.h"
 
 #include <sys/auxv.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/kernel.h"
 #include "spool/messages.h"
 
 enum {
@@ -19,8 +19,8 @@ static bool swap(const stack_t *stack, stack_t *old) { return syscall(SYS_sigalt
 /* With a page below it that stops an overflow. */
 static void *map_stack(void) {
   size_t guard = (size_t)getpagesize();
-  char *start = mmap(NULL, guard + STACK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
-  if (start == MAP_FAILED) return NULL;
+  char *start = kernel_map(guard + STACK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+  if (!start) return NULL;
   mprotect(start, guard, PROT_NONE);
   return start + guard;
 }

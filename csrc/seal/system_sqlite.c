@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/kernel.h"
 #include "borrow/files.h"
 #include "seal/seal.h"
 #include "seal/sqlite_abi.h"
@@ -39,7 +39,7 @@ static bool has_journal(const char *path) {
 
 static bool looks_foreign(const char *path) {
   struct stat status;
-  if (stat(path, &status) != 0) return false;
+  if (!kernel_stat(path, &status)) return false;
   if (!S_ISREG(status.st_mode)) return true;
   char header[SQLITE_HEADER_SIZE + 1] = {0};
   if (read_small_file(path, header, sizeof header) == 0 && status.st_size == 0) return false;

@@ -1,10 +1,10 @@
 #include "spool/blocks.h"
 
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/statvfs.h>
 #include <sys/vfs.h>
 
+#include "base/kernel.h"
 #include "borrow/files.h"
 #include "borrow/guard.h"
 #include "spool/messages.h"
@@ -45,9 +45,9 @@ static char *map_new_extent(int file) {
   if (!leaves_room(file, offset + UINT64_C(2) * EXTENT_SIZE)) return NULL;
   char *start = spool_map_range(file, offset, EXTENT_SIZE);
   if (!start) return NULL;
-  madvise(start, EXTENT_SIZE, MADV_DONTFORK);
-  madvise(start, EXTENT_SIZE, MADV_HUGEPAGE);
-  madvise(start, EXTENT_SIZE, POPULATE_WRITE);
+  kernel_advise(start, EXTENT_SIZE, MADV_DONTFORK);
+  kernel_advise(start, EXTENT_SIZE, MADV_HUGEPAGE);
+  kernel_advise(start, EXTENT_SIZE, POPULATE_WRITE);
   return start;
 }
 
@@ -63,7 +63,7 @@ static bool begin_extent(void *context) {
 static bool copy_to_extent(const struct full_block *full, struct block_extent *extent, uint64_t credit) {
   size_t size = sizeof full->head + full->bytes;
   if (extent->start && extent->used + size > EXTENT_SIZE) {
-    munmap(extent->start, EXTENT_SIZE);
+    kernel_unmap(extent->start, EXTENT_SIZE);
     extent->start = NULL;
   }
   /* A lone thread does better with plain writes: it shares the file with none, and needs no thread to open it. */

@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/kernel.h"
 #include "borrow/files.h"
 #include "seal/system_sqlite.h"
 #include "spool/messages.h"
@@ -24,7 +24,7 @@ bool spool_choose_paths(const struct dp_process *identity) {
   char suffix[32] = "";
   if (!settings_expand(settings.output, identity, spool.trace_path)) return false;
   struct stat status = {.st_mode = S_IFREG};
-  stat(spool.trace_path, &status);
+  kernel_stat(spool.trace_path, &status);
   const char *in_folder = strrchr(spool.trace_path, '/')[1] == '\0' ? "trace.db" : NULL;
   if (!join(wanted, spool.trace_path, in_folder ? in_folder : S_ISDIR(status.st_mode) ? "/trace.db" : "")) return false;
   if (trace_is_foreign(wanted)) snprintf(suffix, sizeof suffix, ".%d.db", identity->pid);
@@ -45,7 +45,7 @@ void spool_follow(const char *path) {
 
 static bool is_device(const char *path) {
   struct stat status;
-  return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+  return kernel_stat(path, &status) && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
 /* A process that seals removes the parts folder once it is empty, perhaps just after we made it. */

@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "base/kernel.h"
 #include "borrow/files.h"
 #include "borrow/guard.h"
 #include "borrow/memory.h"
@@ -42,8 +42,7 @@ uint64_t spool_reserve(uint64_t size, uint64_t alignment) {
 char *spool_map_range(int file, uint64_t offset, size_t size) {
   int error = posix_fallocate(file, (off_t)offset, (off_t)size);
   if (error) errno = error;
-  char *start = error ? MAP_FAILED : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset);
-  return start == MAP_FAILED ? NULL : start;
+  return error ? NULL : kernel_map(size, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset);
 }
 
 /* And lists it, for a forked child. */
@@ -72,7 +71,7 @@ static bool write_header(void *identity) {
   bool mapped =
       fstat(file, &status) == 0 && write_all(file, identity, sizeof *spool.process, 0) && map_file(file, &header);
   file_close(file);
-  if (mapped && rename(unfinished, spool.path) == 0) {
+  if (mapped && kernel_rename(unfinished, spool.path)) {
     file_number = status.st_ino;
     spool.process = (struct dp_process *)header.start;
     return true;
@@ -97,7 +96,7 @@ bool spool_find(void) {
   ssize_t length = readlink(link, moved, sizeof moved - 1);
   moved[length > 0 ? length : 0] = '\0';
   struct stat status;
-  if (stat(moved, &status) != 0 || status.st_ino != file_number) return false;
+  if (!kernel_stat(moved, &status) || status.st_ino != file_number) return false;
   spool_follow(moved);
   return true;
 }
@@ -162,7 +161,7 @@ void *spool_last_resort(size_t *size) {
 
 void spool_unmap(void *memory, size_t size) {
   GUARDED;
-  madvise((char *)memory - CACHE_LINE, mapped_size(size), MADV_DONTNEED);
+  kernel_advise((char *)memory - CACHE_LINE, mapped_size(size), MADV_DONTNEED);
 }
 
 void spool_calibrate(void) {
@@ -178,11 +177,10 @@ void spool_calibrate(void) {
 void spool_close(void) { PUBLISH(closed, true); }
 bool spool_is_closed(void) { return LOAD(closed); }
 
-/* The system calls are made directly, because ThreadSanitizer takes mmap for a write. */
 static void make_private(const struct mapping *mapping, bool keeps_content) {
-  long fresh = syscall(SYS_mmap, NULL, mapping->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (fresh == -1) return;
-  if (keeps_content) memcpy((void *)fresh, mapping->start, mapping->size);
+  void *fresh = kernel_map_zeros(mapping->size);
+  if (!fresh) return;
+  if (keeps_content) memcpy(fresh, mapping->start, mapping->size);
   syscall(SYS_mremap, fresh, mapping->size, mapping->size, MREMAP_MAYMOVE | MREMAP_FIXED, mapping->start);
 }
 

@@ -19,3 +19,9 @@ def test_the_program_sees_nothing(mode, rate, tmp_path):
     assert sampled.cpu_ms("burn") > 0
     assert sampled.cpu_ms("unsampled") == 0
     assert ("threads_not_sampled" in sampled.warnings) == (mode == "signal-stacks")
+
+
+def test_a_sample_enters_no_hook_on_the_c_library(tmp_path):
+    output = record([program("hooked.c", "gcc", "-rdynamic")], tmp_path, {"DUALPROF_SAMPLE": "2kHz"})
+    assert set(output.stdout.split()) == set()
+    assert Sampled(tmp_path).cpu_ms("under_lock") > 200
