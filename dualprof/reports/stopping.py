@@ -2,11 +2,17 @@
 
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_AFTER_FINALIZER_S = 0.02
+
+
+class _Stop(KeyboardInterrupt):
+    """Once a plain KeyboardInterrupt has left an `exec`, as in attrs, Python ends by SIGINT whoever caught it."""
 
 
 @contextmanager
@@ -34,12 +40,21 @@ def stoppable() -> Iterator[None]:
             signal.raise_signal(number)
         if not received:
             received.append(number)
-            raise KeyboardInterrupt
+            raise _Stop
 
+    def repeat_if_lost(lost: "sys.UnraisableHookArgs") -> None:
+        """No exception leaves a finalizer, and every import runs some."""
+        if isinstance(lost.exc_value, _Stop):
+            threading.Timer(_AFTER_FINALIZER_S, os.kill, (owner, received.pop())).start()
+        else:
+            former_hook(lost)
+
+    former_hook, sys.unraisablehook = sys.unraisablehook, repeat_if_lost
     try:
         with _handling(stop):
             yield
     finally:
+        sys.unraisablehook = former_hook
         if received:  # DuckDB would report the interruption as an error of its own.
             raise SystemExit(128 + received[0])
 
