@@ -13,33 +13,36 @@ from tests.support.profiling import WholeTimeline, cli, record
 from tests.support.toolchains import line_of, require
 from tests.support.traces import MS
 
+# A thread that wakes two units late makes a true imbalance, larger than the planted losses.
+UNIT_MS = 60
+
 
 @pytest.mark.parametrize(
-    ("shape", "compiler", "cause", "on_2_ms", "on_16_ms"),
+    ("shape", "compiler", "cause", "on_2", "on_16"),
     [
-        ("serial", "gcc", "serial", 290, 80),
-        ("few_dynamic", "gcc", "few_iterations", 250, 50),
-        ("few_static", "gcc", "few_iterations", 240, 60),
-        ("few_static", "clang", "few_iterations", 240, 60),
-        ("one_long", "clang", "imbalance", 310, 140),
-        ("lock", "gcc", "contention", 485, 255),
-        ("chain", "gcc", "task_chain", 320, 120),
+        ("serial", "gcc", "serial", 29, 8),
+        ("few_dynamic", "gcc", "few_iterations", 25, 5),
+        ("few_static", "gcc", "few_iterations", 24, 6),
+        ("few_static", "clang", "few_iterations", 24, 6),
+        ("one_long", "clang", "imbalance", 31, 14),
+        ("lock", "gcc", "contention", 48.5, 25.5),
+        ("chain", "gcc", "task_chain", 32, 12),
     ],
 )
-def test_a_forecast_names_what_stops_the_scaling(tmp_path, shape, compiler, cause, on_2_ms, on_16_ms):
-    command = [program("shapes.c", compiler), shape]
+def test_a_forecast_names_what_stops_the_scaling(tmp_path, shape, compiler, cause, on_2, on_16):
+    command = [program("shapes.c", compiler), shape, str(UNIT_MS)]
     scaling = dualprof.scale(command, [2], forecast=[1, 16], repeat=1, output=tmp_path / "scale.db")
     (region,) = (each for each in scaling.constructs if each.kind == "parallel")
     assert (region.line, region.cause) == (line_of(PROGRAMS / "shapes.c", shape), cause)
-    _, measured_ms, forecast_ms = (point.time_ns / 1e6 for point in region.points)
-    assert 0.9 * on_16_ms < forecast_ms < 1.1 * on_16_ms + 4 * max(measured_ms - on_2_ms, 0)
+    _, measured, forecast = (point.time_ns / MS / UNIT_MS for point in region.points)
+    assert 0.9 * on_16 < forecast < 1.1 * on_16 + 4 * max(measured - on_2, 0)
     assert [point.measured for point in scaling.points] == [False, True, False]
     assert all(point.low_ns <= point.wall_ns <= point.high_ns for point in scaling.points)
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_a_loop_whose_work_falls_to_one_thread_is_not_taken_for_serial_code(tmp_path, compiler):
-    command = [program("shapes.c", compiler), "first_half", "20"]
+    command = [program("shapes.c", compiler), "first_half", str(UNIT_MS)]
     scaling = dualprof.scale(command, [2], forecast=[16], repeat=1, output=tmp_path / "scale.db")
     (region,) = (each for each in scaling.constructs if each.kind == "parallel")
     assert region.cause == "imbalance"
@@ -58,7 +61,7 @@ def test_iterations_are_recorded_only_on_request(tmp_path, compiler, detail):
 
 def test_json_text_and_a_later_reading_agree(tmp_path):
     arguments = ["scale", "--threads", "1, 2,600", "--forecast", "4", "--repeat", 1, "--format", "json", "--"]
-    done = experiment(tmp_path, *arguments, program("napper.c"), 50)
+    done = experiment(tmp_path, *arguments, program("napper.c"), 400)
     result = json.loads(done.stdout)
     assert "will run 3 times" in done.stderr
     assert [(point["threads"], point["measured"]) for point in result["points"]] == [
