@@ -18,7 +18,7 @@ from tests.support.toolchains import require
 
 def test_it_proves_a_schedule_and_reports_the_output(tmp_path):
     environment = {"OMP_SCHEDULE": "static", "OMP_NUM_THREADS": 2}
-    done = experiment(tmp_path, "tune", "--", program("tunable.c"), "uneven", 12, environment=environment)
+    done = experiment(tmp_path, "tune", "--", program("tunable.c"), "uneven", 30, environment=environment)
     assert done.stdout.startswith("Proven faster: ")
     assert any(f"\nexport OMP_SCHEDULE={value}\n" in done.stdout for value in ("dynamic", "static,1"))
     assert "will run some tens of times" in done.stderr.splitlines()[0]

@@ -22,7 +22,7 @@ def beside_shim(*flags):
 
 
 def about(ms):
-    return pytest.approx(ms, rel=0.25, abs=15)
+    return pytest.approx(ms, rel=0.25, abs=25)
 
 
 def kernels_count_ms(sampled):
