@@ -16,7 +16,7 @@ from tests.support.toolchains import ROOT, build
 
 RECORDER_TESTS = ("tests/integration", "tests/offload", "tests/storage/test_sealing.py", "libgomp_tests")
 # The sanitizer itself needs memory, stack and libraries, takes over dlopen, cannot run beside GCC's, and
-# stops libomp from joining a main thread that has left.
+# stops libomp from joining a main thread that has left. Two tests need the library to lie in the package.
 SPOILED = (
     "adds_little_memory",
     "small_stacks",
@@ -25,6 +25,8 @@ SPOILED = (
     "bound_deep",
     "AddressSanitizer",
     "main_leaves",
+    "is_told_its_pid",
+    "without_a_usable_cupti",
 )
 FLAGS = ("-Icsrc", "-Idualprof/include")
 

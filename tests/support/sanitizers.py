@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from dualprof import capabilities
+from dualprof.native import library_path
 from tests.support.profiling import execute
 from tests.support.toolchains import ROOT, require
 
@@ -19,8 +20,9 @@ def _address_flags(clang):
     names = ("libclang_rt.asan.so", f"libclang_rt.asan-{platform.machine()}.so")
     paths = (Path(execute([clang, f"-print-file-name={name}"], ROOT).stdout.strip()) for name in names)
     runtime = next(path for path in paths if path.is_absolute())
-    starter = ROOT / "tests" / "programs" / "storage" / "start_sanitizer.c"
+    starter, sealer = (ROOT / "tests/programs/storage" / name for name in ("start_sanitizer.c", "plain_sealer.c"))
     linking = ["-fno-sanitize-link-runtime", f"-Wl,--auxiliary={runtime},-rpath,{runtime.parent}", str(starter)]
+    linking += ["-Wl,--wrap=seal_in_own_process", f"-I{ROOT}/csrc", f'-DPLAIN_LIBRARY="{library_path()}"', str(sealer)]
     # Linked first, the C library gives its symbols their versions; without one, `realpath` is the oldest.
     linking += ["-lc", str(runtime)]
     # The sanitizer's own `backtrace` would add a frame; the C library's has a second name.
