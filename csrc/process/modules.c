@@ -145,7 +145,7 @@ void modules_refresh(void) {
     *link = module->next;
     set_runtime_range(module, false);
     code_remove(module->id);
-    if (module->cited) on_cited_module_unloaded(module->id);
+    if (module->cited && on_cited_module_unloaded) on_cited_module_unloaded(module->id);
     memory_give_back(module->path);
     memory_give_back(module);
   }

@@ -39,6 +39,7 @@ const struct module *module_to_cite(const void *address);
 void module_cite_by_id(uint32_t id);
 /* Opens the program even if it has been replaced. */
 const char *module_file(const struct module *module);
+/* NULL until the recording starts; a sample may cite a module before that. */
 extern void (*on_cited_module_unloaded)(uint32_t id);
 void modules_forget_in_child(void);
 

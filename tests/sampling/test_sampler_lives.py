@@ -59,6 +59,10 @@ def test_only_a_long_run_without_events_is_recorded(tmp_path):
     assert sample("without-events", tmp_path, 1000).cpu_ms("first") == about(300)
 
 
+def test_a_sampled_library_may_be_unloaded_before_the_first_event(tmp_path):
+    assert sample("unloading", tmp_path).cpu_ms("borrower") > 0
+
+
 def test_samples_follow_fork_and_exec(tmp_path):
     record([program("lives.c"), "family"], tmp_path, {"DUALPROF_SAMPLE": "on"})
     summary(tmp_path)

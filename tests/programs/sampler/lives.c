@@ -1,4 +1,5 @@
 // Ways in which processes and threads begin, spend their time and end.
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
@@ -45,6 +46,22 @@ static int without_events(void) {
 
 static int briefly(void) {
   first(20);
+  return 0;
+}
+
+KEPT static void borrower(void) {
+  void *library = dlopen("libm.so.6", RTLD_NOW);
+  double (*cosine)(double) = (double (*)(double))dlsym(library, "cos");
+  for (double end = cpu_ms() + 60; cpu_ms() < end;) {
+    for (int i = 0; i < 200000; i++) cosine(i);
+  }
+  dlclose(library);
+}
+
+static int unloading(void) {
+  borrower();
+  if (dlopen("libm.so.6", RTLD_NOW | RTLD_NOLOAD) || !dlopen("libresolv.so.2", RTLD_NOW)) return 1;
+  meet();
   return 0;
 }
 
@@ -163,6 +180,7 @@ int main(int count, char **arguments) {
                                       {"killed", killed},
                                       {"without-events", without_events},
                                       {"briefly", briefly},
+                                      {"unloading", unloading},
                                       {"family", family},
                                       {"successor", successor},
                                       {"pausing", pausing},
