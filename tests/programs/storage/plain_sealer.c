@@ -5,7 +5,8 @@
 #define PLAIN_LIBRARY "libdualprof.so"
 #endif
 
-const char *__real_seal_in_own_process(const struct seal_request *request);
+/* Weak, because the other libraries are linked with the same flags. */
+__attribute__((weak)) const char *__real_seal_in_own_process(const struct seal_request *request);
 
 const char *__wrap_seal_in_own_process(const struct seal_request *request) {
   struct seal_request plain = *request;
