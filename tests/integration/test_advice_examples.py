@@ -75,10 +75,11 @@ def test_the_planted_cause_is_found(kind, compiler, tmp_path):
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
-@pytest.mark.parametrize(("kind", "count"), [("task_overhead", 10_000), ("small_regions", 2200)])
-def test_overheads_are_counted_at_their_cause(kind, count, compiler, tmp_path, any_saving):
+# Fewer tasks may all have run before the second thread gets a core, and then cost nothing to hand over.
+@pytest.mark.parametrize(("kind", "scale", "count"), [("task_overhead", 0.25, 250_000), ("small_regions", 0.01, 2200)])
+def test_overheads_are_counted_at_their_cause(kind, scale, count, compiler, tmp_path, any_saving):
     source = EXAMPLES / kind / "slow.c"
-    findings = advice_on([build(source, compiler, "-fopenmp"), 0.01], tmp_path).findings
+    findings = advice_on([build(source, compiler, "-fopenmp"), scale], tmp_path).findings
     assert (kind, line_of(source, "cause"), count) in [(each.kind, each.line, each.count) for each in findings]
 
 
