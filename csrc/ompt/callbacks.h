@@ -3,13 +3,32 @@
 #include "ompt/abi.h"
 #include "record/place.h"
 
-/* Whether the thread's last noted call is what caused a callback. The runtime's own address may be missing or its own,
- * and under GCC's code it may be left over from the region's start; the call is then known by its kind. */
+/* Any callback may lack the program's address: in libomp, a thread that leaves a critical section clears the one that
+ * the first thread has stored. */
+HOT_INLINE bool is_lost(const void *codeptr) { return !codeptr || in_runtime(codeptr); }
+
+/* Whether a call that begins a construct of one kind may also report the other. */
+HOT_INLINE bool also_reports(unsigned called, unsigned kind) {
+  return (called == DP_LOOP && (kind == DP_SECTIONS || kind == DP_DISTRIBUTE)) ||
+         (called == DP_SINGLE && kind == DP_BARRIER) || (called == DP_TASK && kind == DP_TASKWAIT) ||
+         (called == DP_TASKLOOP && kind == DP_TASKGROUP);
+}
+
+/* Whether the thread's last noted call is what caused a callback. The address may be lost, and under GCC's code it may
+ * be left over from the region's start; the call is then known by its kind. */
 HOT_INLINE bool caused_by_last_call(unsigned kind, const void *codeptr) {
   const struct entry_point *entry = last_call.origin.entry;
   if (UNLIKELY(!entry)) return false;
-  return LIKELY(last_call.origin.return_address == codeptr) ||
-         (entry->kind == kind && (!(entry->traits & ENTRY_IDENT) || !codeptr || in_runtime(codeptr)));
+  if (LIKELY(last_call.origin.return_address == codeptr)) return true;
+  if (entry->kind == kind) return !(entry->traits & ENTRY_IDENT) || is_lost(codeptr);
+  return also_reports(entry->kind, kind) && is_lost(codeptr);
+}
+
+/* A barrier's or a task's call has no use for its stack, which marks the call as one that can cause nothing more. */
+HOT_INLINE void spend_last_call(void) { last_call.stack = NULL; }
+
+HOT_INLINE bool has_unspent_call(unsigned kind) {
+  return last_call.origin.entry && last_call.origin.entry->kind == kind && last_call.stack;
 }
 
 struct place callback_place(const struct thread *thread, unsigned kind, const void *codeptr);

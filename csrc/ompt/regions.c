@@ -17,7 +17,7 @@ void on_thread_begin(int type, uint64_t *thread_data) {
 
 /* libomp runs each team of a league, and its hidden helper threads, in a region that the program never wrote. */
 static bool is_runtimes_own(struct thread *thread, unsigned kind, const void *codeptr) {
-  if (LIKELY(caused_by_last_call(kind, codeptr)) || (codeptr && !in_runtime(codeptr))) return false;
+  if (LIKELY(caused_by_last_call(kind, codeptr)) || !is_lost(codeptr)) return false;
   const struct dp_frame *top = span_top(thread);
   if (kind == DP_PARALLEL && top->kind == DP_IMPLICIT_TASK && top->flags & FRAME_LEAGUE) return true;
   return thread->slot.depth == 0 && !last_call.origin.entry && (codeptr || thread->slot.block.thread > 0);

@@ -1,4 +1,6 @@
 /* Barriers, task waits and mutexes. */
+#include <string.h>
+
 #include "borrow/guard.h"
 #include "ompt/callbacks.h"
 #include "record/mutex.h"
@@ -11,14 +13,17 @@
 static bool is_old_style_join(struct thread *thread, const void *codeptr) {
   const struct dp_frame *member = span_find(thread, DP_IMPLICIT_TASK);
   if (!member) return false;
-  return member->flags & FRAME_WORKER ? codeptr == NULL : !codeptr || member[-1].adapter_data == (uintptr_t)codeptr;
+  if (member->flags & FRAME_WORKER) return codeptr == NULL;
+  if (codeptr) return member[-1].adapter_data == (uintptr_t)codeptr;
+  /* A reduction's call may have passed with no barrier. */
+  return !has_unspent_call(DP_BARRIER) || strstr(last_call.origin.entry->name, "reduce");
 }
 
-/* A cancelled barrier is several to libomp. The call's stack is not needed after the first, and so marks it. */
+/* A cancelled barrier is several to libomp. */
 static bool is_repeated_barrier(const void *codeptr) {
   if (!caused_by_last_call(DP_BARRIER, codeptr)) return false;
   bool repeated = !last_call.stack;
-  last_call.stack = NULL;
+  spend_last_call();
   return repeated;
 }
 

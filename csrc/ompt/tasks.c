@@ -21,11 +21,9 @@ COLD static uint64_t create_for_taskloop(struct thread *thread, struct dp_frame 
 }
 
 static bool is_splitting(const struct dp_frame *top, const void *codeptr) {
-  if (!(top->flags & FRAME_TASKLOOP)) return false;
-  /* A splitter runs none of the program's code, so the thread's last call is older than it, or is a taskloop. */
-  bool called =
-      last_call.origin.entry && last_call.origin.entry->kind == DP_TASK && last_call.origin.return_address == codeptr;
-  return !called && (!codeptr || in_runtime(codeptr));
+  if (!(top->flags & FRAME_TASKLOOP) || !is_lost(codeptr)) return false;
+  /* A splitter runs none of the program's code, so no call comes between its beginning and its first child. */
+  return top->flags & FRAME_SPLITTER || !has_unspent_call(DP_TASK);
 }
 
 void on_task_create(uint64_t *creator, const void *frame, uint64_t *task, int flags, int has_dependences,
@@ -75,6 +73,7 @@ HOT_PATH static void switch_tasks(uint64_t prior, uint64_t next) {
   if (!thread) return;
   uint64_t now = thread_now(thread);
   if (task_below(thread, thread->slot.depth) && leave_current_task(thread, prior, next, now)) return;
+  if (UNLIKELY(next & TASK_OF_TASKLOOP) && has_unspent_call(DP_TASK)) spend_last_call();
   if (LIKELY(next)) task_begin_at(thread, next, now);
 }
 

@@ -8,6 +8,7 @@ from dualprof.model import NONE, Ending, Field, Kind
 from tests.support.openmp import ENVIRONMENT, PROGRAMS, Setup, cases, differences, setup_named
 from tests.support.oracle import rows_of, totals_of
 from tests.support.profiling import LIBRARY, WholeTimeline, counts, record, summary, warning_codes
+from tests.support.toolchains import build
 
 SETUPS = ("gcc", "clang", "gcc-on-libomp")
 
@@ -135,6 +136,16 @@ def test_libomp_outlives_the_thread_that_started_it(name, count, tmp_path):
     found = setup.profile([setup.build(name)], tmp_path)
     assert list(counts(found, "critical").values()) == [count]
     assert "hold_times" in warning_codes(found)
+
+
+@pytest.mark.parametrize("left", ["NONE", "RUNTIMES_OWN"])
+@pytest.mark.parametrize(("name", "code"), cases("clang", "gcc-on-libomp"))
+def test_events_keep_their_places_when_libomp_loses_their_addresses(name, code, left, tmp_path):
+    setup = setup_named(code)
+    thief = build(PROGRAMS / "address_thief.c", "gcc", "-Icsrc", "-D_GNU_SOURCE", f"-DLEAVES_{left}", shared=True)
+    done = record([setup.build(name)], tmp_path, {**setup.environment(tmp_path), "LD_PRELOAD": f"{thief}:{LIBRARY}"})
+    assert "addresses are taken" in done.stderr
+    assert differences(summary(tmp_path), name, setup) == []
 
 
 def test_gccs_code_counts_once_with_both_runtimes_loaded(tmp_path):
