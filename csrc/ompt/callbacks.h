@@ -57,6 +57,9 @@ void on_masked(int endpoint, uint64_t *region, uint64_t *task, const void *codep
 void on_cancel(uint64_t *task, int flags, const void *codeptr);
 void on_error(int severity, const char *message, size_t length, const void *codeptr);
 
+/* The runtime has named the running task, or NULL. This ends a task that still seems to run on top of it. */
+void return_to_task(struct thread *thread, const uint64_t *task);
+
 void on_task_create(uint64_t *creator, const void *frame, uint64_t *task, int flags, int has_dependences,
                     const void *codeptr);
 void on_task_schedule(uint64_t *prior, int status, uint64_t *next);

@@ -57,7 +57,7 @@ COLD static void end_covered_barrier(struct thread *thread) {
     if (kind == DP_IMPLICIT_TASK) return;
     if (kind != DP_BARRIER && kind != DP_JOIN) continue;
     span_end_frame(thread, &thread->frames[depth + 1], DP_CUT, thread->slot.block.end_tick);
-    if (kind == DP_JOIN) team_join_ended(thread);
+    if (kind == DP_JOIN && !team_is_parked(thread)) team_join_ended(thread);
     if (kind == DP_BARRIER) span_end_innermost(thread, DP_BARRIER, DP_FINISHED, thread_now(thread));
     return;
   }
@@ -77,9 +77,10 @@ HOT_PATH static void end_barrier_or_join(void) {
   }
 }
 
-HOT_PATH static void note_other_sync(int type, int endpoint, const void *codeptr) {
+HOT_PATH static void note_other_sync(int type, int endpoint, const uint64_t *task, const void *codeptr) {
   WRITING(thread);
   if (!thread) return;
+  return_to_task(thread, task);
   enum dp_kind kind = type == OMPT_SYNC_REGION_TASKWAIT    ? DP_TASKWAIT
                       : type == OMPT_SYNC_REGION_TASKGROUP ? DP_TASKGROUP
                                                            : DP_OTHER_SYNC;
@@ -91,18 +92,19 @@ HOT_PATH static void note_other_sync(int type, int endpoint, const void *codeptr
 }
 
 void on_sync_region(int type, int endpoint, uint64_t *region, uint64_t *task, const void *codeptr) {
-  (void)region, (void)task;
+  (void)region;
   if (!is_barrier(type)) {
-    note_other_sync(type, endpoint, codeptr);
+    note_other_sync(type, endpoint, task, codeptr);
     return;
   }
   if (endpoint & OMPT_SCOPE_BEGIN) begin_barrier_or_join(type, codeptr);
   if (endpoint & OMPT_SCOPE_END) end_barrier_or_join();
 }
 
-COLD static void wait_in_taskgroup(int endpoint, const void *codeptr) {
+COLD static void wait_in_taskgroup(int endpoint, const uint64_t *task, const void *codeptr) {
   WRITING(thread);
   if (!thread) return;
+  return_to_task(thread, task);
   if (endpoint & OMPT_SCOPE_BEGIN) {
     /* An untied task may have begun the group on another thread. */
     const struct dp_frame *group = span_find(thread, DP_TASKGROUP);
@@ -119,9 +121,9 @@ COLD static void note_wait(int endpoint) {
 }
 
 void on_sync_region_wait(int type, int endpoint, uint64_t *region, uint64_t *task, const void *codeptr) {
-  (void)region, (void)task;
+  (void)region;
   if (UNLIKELY(type == OMPT_SYNC_REGION_TASKGROUP)) {
-    wait_in_taskgroup(endpoint, codeptr);
+    wait_in_taskgroup(endpoint, task, codeptr);
   } else if (UNLIKELY(settings.full_detail)) {
     note_wait(endpoint);
   }

@@ -57,14 +57,24 @@ static uint64_t handle_below(const struct thread *thread, const struct dp_frame 
   return below ? below->id : 0;
 }
 
+/* Whether `current` is over, since `running` is the task under it. An untied task's part may end unreported, when
+ * another thread finishes the task. */
+static bool ended_unreported(const struct thread *thread, const struct dp_frame *current, uint64_t running) {
+  return current && current->id != running && handle_below(thread, current) == running;
+}
+
+void return_to_task(struct thread *thread, const uint64_t *task) {
+  const struct dp_frame *current = task_below(thread, thread->slot.depth);
+  if (UNLIKELY(ended_unreported(thread, current, handle_in(task))) && task) {
+    span_end_frame(thread, current, DP_SUSPENDED, thread_now(thread));
+  }
+}
+
 /* Answers whether an untied `prior` has only given the thread back to the task under it. */
 static bool leave_current_task(struct thread *thread, uint64_t prior, uint64_t next, uint64_t now) {
   const struct dp_frame *current = task_below(thread, thread->slot.depth);
-  uint64_t below = handle_below(thread, current);
-  bool returns = current->id == prior && below == next;
-  /* An untied task's last part may end unreported, when another thread finishes the task. */
-  bool left_unreported = current->id != prior && below == prior;
-  if (returns || left_unreported) span_end_frame(thread, current, DP_SUSPENDED, now);
+  bool returns = current->id == prior && handle_below(thread, current) == next;
+  if (returns || ended_unreported(thread, current, prior)) span_end_frame(thread, current, DP_SUSPENDED, now);
   return returns;
 }
 
@@ -84,11 +94,8 @@ COLD static void note_status(struct thread *thread, enum dp_kind kind, uint64_t 
 }
 
 COLD static void finish_covered_task(struct thread *thread, uint64_t task, enum dp_ending ending, int status) {
+  if (task) return_to_task(thread, &task);
   const struct dp_frame *current = task_below(thread, thread->slot.depth);
-  if (current && current->id != task && task && handle_below(thread, current) == task) {
-    span_end_frame(thread, current, DP_SUSPENDED, thread_now(thread));
-    current = task_below(thread, thread->slot.depth);
-  }
   if (current && current->id == task) {
     if (thread->pending_hash_count) device_hash_all_arrived(thread);
     span_end_innermost(thread, DP_TASK, ending, thread_now(thread));
