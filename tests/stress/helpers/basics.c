@@ -1,13 +1,18 @@
 /* The sum that every construct adds to, the output, and the plumbing of threads and signals. */
+#include <execinfo.h>
+
 #include "common.h"
 
 static _Atomic long total;
 static omp_lock_t lock;
 static pthread_once_t lock_made = PTHREAD_ONCE_INIT;
 
-/* libomp opens files and computes with floats when it starts, so it does that before anything is taken from it. */
 void start(void) {
+  /* libomp opens files and computes with floats when it starts, so it does that before anything is taken from it. */
   if (ON_LIBOMP) CHECK(omp_get_num_procs() > 0);
+  /* This loads the unwinder. Otherwise a worker of libgomp does as it ends, and a fork may copy it half loaded. */
+  void *caller;
+  CHECK(backtrace(&caller, 1) == 1);
 }
 
 void add(long value) { total += value; }
