@@ -57,11 +57,20 @@ def test_members_lie_within_their_regions(run):
 
 def test_spans_reach_their_own_ends(run):
     name, setup, folder, _ = run
-    spans = rows_of(WholeTimeline(folder).spans)
+    timeline = WholeTimeline(folder)
+    spans = rows_of(timeline.spans)
     assert all(span.ending != Ending.UNFINISHED for span in spans)
-    on_libomp = {"cancellation.c": {Kind.LOOP}, "untied.c": {Kind.TASKGROUP, Kind.TASK}}
-    endless = {Kind.SINGLE} if setup.compiler == "gcc" else on_libomp.get(name, set())
-    assert {span.kind for span in spans if span.ending == Ending.CUT} <= endless
+    cut = [span for span in spans if span.ending == Ending.CUT]
+    # By program, and for some by function.
+    on_libomp = {
+        "cancellation.c": {Kind.LOOP},
+        ("untied.c", "spread"): {Kind.TASKGROUP, Kind.TASK},
+        ("tasks.c", "untied"): {Kind.TASK},
+    }
+    for span in cut:
+        function = timeline.process.site(span.site).location.function
+        endless = {Kind.SINGLE} if setup.compiler == "gcc" else on_libomp.get((name, function), on_libomp.get(name, ()))
+        assert span.kind in endless, function
 
 
 def test_tasks_run_after_their_creation(run):
