@@ -50,30 +50,28 @@ HOT_PATH static void begin_barrier_or_join(int type, const void *codeptr) {
   }
 }
 
-/* An untied task that ended unreported may lie on top of it. */
-COLD static void end_covered_barrier(struct thread *thread) {
+/* An untied task that ended unreported may lie on top of it. Answers its kind, or 0 if none is open. */
+COLD static unsigned uncover_barrier(struct thread *thread) {
   for (uint32_t depth = thread->slot.depth; depth-- > 0;) {
     unsigned kind = thread->frames[depth].kind;
-    if (kind == DP_IMPLICIT_TASK) return;
+    if (kind == DP_IMPLICIT_TASK) break;
     if (kind != DP_BARRIER && kind != DP_JOIN) continue;
     span_end_frame(thread, &thread->frames[depth + 1], DP_CUT, thread->slot.block.end_tick);
-    if (kind == DP_JOIN && !team_is_parked(thread)) team_join_ended(thread);
-    if (kind == DP_BARRIER) span_end_innermost(thread, DP_BARRIER, DP_FINISHED, thread_now(thread));
-    return;
+    return kind;
   }
+  return 0;
 }
 
 HOT_PATH static void end_barrier_or_join(void) {
   WRITING_END(thread);
   if (!thread) return;
   unsigned open = span_top(thread)->kind;
+  if (UNLIKELY(open != DP_BARRIER && open != DP_JOIN)) open = uncover_barrier(thread);
   if (LIKELY(open == DP_BARRIER)) {
     span_end(thread, DP_BARRIER);
   } else if (open == DP_JOIN) {
     team_prefetch_if_parked(thread);
     if (!team_is_parked(thread)) team_join_ended(thread);
-  } else {
-    end_covered_barrier(thread);
   }
 }
 
